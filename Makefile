@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NAME ?= runtime
+
+.PHONY: demo test lint wheel bench weights
+
+demo: .venv/with-sim
+	$(BIN)/tocsin sim --out out/demo
+
+test: lint
+	$(BIN)/pytest -n 2
+
+lint: .venv/with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel: .venv/with-dev
+	rm -rf build dist
+	$(BIN)/python -m build --quiet
+
+bench: .venv/with-bench
+	$(BIN)/python -m bench.$(NAME)
+
+weights: .venv/with-dev
+	$(BIN)/python -m tocsin.models.training models/weights
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,57 @@
+"""Build a node from its config, importing only the agents that it names."""
+
+import dataclasses
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tocsin.agents.config import STANDARD_AGENTS, NodeConfig
+from tocsin.agents.link import LinkAgent
+from tocsin.agents.standard import Setup
+from tocsin.comms.keys import NODE_KEY_NAME, Authority, Keys, load_keys
+from tocsin.runtime.agent import Agent
+from tocsin.runtime.geo import Place
+from tocsin.runtime.node import Node
+from tocsin.runtime.platform import Platform
+from tocsin.runtime.plugins import find_class
+from tocsin.runtime.settings import Plugin
+
+
+def assemble(config: NodeConfig, platform: Platform, keys: Keys | None = None) -> Node:
+    """A node, ready to `start`. Call it in the running loop. `keys` overrides the config's."""
+    setup = Setup(config, keys or _keys_for(config))
+    standard = [
+        Plugin(name, find_class(where, Agent, {}, Path()), setup)
+        for name, where in STANDARD_AGENTS.items()
+        if name not in config.without
+    ]
+    links = [
+        Plugin(f"link {link.name}", LinkAgent, (number, setup.keys))
+        for number, link in enumerate(config.links)
+    ]
+    return Node(
+        setup.keys.member.name,
+        platform,
+        agents=[*standard, *links, *config.agents],
+        devices=[*config.sensors, *config.links, *filter(None, [config.gauge])],
+        samples_max=config.storage.samples_max,
+    )
+
+
+def _keys_for(config: NodeConfig) -> Keys:
+    """A node that was given no keys founds a network of one, and keeps that key with its state."""
+    if config.keys:
+        return load_keys(config.keys)
+    folder = config.state_dir and config.state_dir / "keys"
+    name, place = config.name or "node", config.place or Place(0.0, 0.0)
+    if folder and (folder / NODE_KEY_NAME).exists():
+        keys = load_keys(folder)
+        renamed = replace(keys.member, name=name, place=place)
+        return dataclasses.replace(keys, roster={keys.id: renamed})
+    authority = Authority()
+    keys = authority.enrol(name, place)
+    if folder:
+        with suppress(OSError):  # With a dead disk it still runs; the store reports the fault.
+            authority.save_node(keys, folder)
+    return keys

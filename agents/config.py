@@ -1,0 +1,86 @@
+"""A node's config file, gathered from the sections that each part declares."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
+
+from tocsin.comms.consensus import ConsensusSettings
+from tocsin.comms.links import Link
+from tocsin.models.settings import DetectionSettings
+from tocsin.power.gauge import Gauge
+from tocsin.power.manager import PowerSettings
+from tocsin.power.sampling import SamplingSettings
+from tocsin.runtime.agent import Agent
+from tocsin.runtime.config import load_config
+from tocsin.runtime.errors import suggest
+from tocsin.runtime.geo import Place
+from tocsin.runtime.plugins import Catalogue
+from tocsin.runtime.sensors import Sensor
+from tocsin.runtime.settings import Count, Plugin, Positive, Problem, Section
+
+# In the order that they start. The first sample is taken only once all of them listen.
+STANDARD_AGENTS = {
+    "recorder": "tocsin.agents.recorder:Recorder",
+    "mesh": "tocsin.agents.mesh:MeshAgent",
+    "consensus": "tocsin.agents.consensus:Consensus",
+    "power": "tocsin.agents.power:PowerManager",
+    "detection": "tocsin.agents.detection:Detection",
+    "imputation": "tocsin.agents.imputation:Imputation",
+    "sensing": "tocsin.agents.sensing:Sensing",
+}
+BUILT_IN: dict[type, dict[str, str]] = {
+    Agent: {},
+    Sensor: {},
+    Gauge: {"system": "tocsin.power.gauge:SystemGauge"},
+    Link: {"mqtt": "tocsin.comms.links.mqtt:MqttLink"},
+}
+
+
+class StorageSettings(Section, frozen=True):
+    flush_s: Positive = 300.0  # Samples are written in batches, because SD cards wear out.
+    samples_max: Count = 500_000
+
+
+class Behaviour(Section, frozen=True):
+    """What a node does. A scenario sets this for all its nodes, with the same keys."""
+
+    agents: tuple[Plugin[Agent], ...] = ()  # Beside the standard ones.
+    without: tuple[str, ...] = ()  # Standard agents to leave out.
+    sampling: SamplingSettings = SamplingSettings()
+    detection: DetectionSettings = DetectionSettings()
+    consensus: ConsensusSettings = ConsensusSettings()
+    power: PowerSettings = PowerSettings()
+    storage: StorageSettings = StorageSettings()
+
+    def problems(self) -> Iterator[Problem]:
+        for name in self.without:
+            if name not in STANDARD_AGENTS:
+                what = f"'{name}' is no standard agent"
+                yield Problem("without", what, suggest(name, STANDARD_AGENTS))
+
+
+class NodeConfig(Behaviour, frozen=True):
+    version: Literal[1] = 1
+    keys: Path | None = None  # A folder from `tocsin init`. Without one, the node is on its own.
+    name: str | None = None  # These two are for a node on its own: a roster has them otherwise.
+    place: Place | None = None
+    state_dir: Path | None = None
+    sensors: tuple[Plugin[Sensor], ...] = ()
+    links: tuple[Plugin[Link], ...] = ()
+    gauge: Plugin[Gauge] | None = None
+
+    def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
+        for key in ("name", "place"):
+            if self.keys and getattr(self, key):
+                yield Problem(key, "comes from the signed roster in `keys`", "remove this line")
+
+
+def load_node_config(path: Path, more: Catalogue | None = None) -> NodeConfig:
+    """`more` adds built-in names, as the command line does for simulated devices."""
+    extra: Mapping[type, Mapping[str, str]] = more or {}
+    catalogue = {base: {**names, **extra.get(base, {})} for base, names in BUILT_IN.items()}
+    config = load_config(path, NodeConfig, catalogue)
+    return replace(config, state_dir=config.state_dir or path.parent / "state" / path.stem)

@@ -1,0 +1,75 @@
+"""Writes samples in batches, alerts at once, and the status that `tocsin status` reads."""
+
+import logging
+
+from tocsin.agents.standard import StandardAgent
+from tocsin.agents.status import Snapshot, describe_verdict
+from tocsin.runtime import on
+from tocsin.runtime.messages import Fault, Hazards, MeshState, PowerPlan, Sample, Verdict
+
+CHANGE_FLUSH_S = 5.0  # How soon a change worth asking about reaches the disk.
+
+log = logging.getLogger(__name__)
+
+
+class Recorder(StandardAgent):
+    def start(self) -> None:
+        self._faults_now: dict[str, str] = {}
+        self._neighbour_count = 0
+        self._timer = self.timer(self._flush)
+        self._timer.set(self.now_s)
+
+    def save(self) -> None:
+        node, bus = self.node, self.node.bus
+        mesh: MeshState = bus.latest(MeshState) or MeshState((), {})
+        hazards: Hazards = bus.latest(Hazards) or Hazards(())
+        snapshot = Snapshot(
+            name=node.name,
+            wall_s=node.platform.wall_s(),
+            boots=node.boots,
+            plan=bus.latest(PowerPlan) or PowerPlan(),
+            agents={
+                name: (ward.agent is not None, ward.crashes)
+                for name, ward in node.supervisor.wards.items()
+            },
+            mesh=mesh,
+            hazards=hazards.verdicts,
+            faults=self._faults_now,
+        )
+        node.store.put("status", snapshot)
+
+    @on
+    def keep_sample(self, sample: Sample) -> None:
+        self.node.store.add_sample(self.node.platform.wall_s(), sample.values, sample.imputed)
+
+    @on
+    def keep_verdict(self, verdict: Verdict) -> None:
+        log.warning("%s: %s %s. %s", self.node.name, verdict.hazard, verdict.level, verdict.reason)
+        self.node.store.add_alert(self.node.platform.wall_s(), describe_verdict(verdict))
+        self._flush()
+
+    @on
+    def keep_fault(self, fault: Fault) -> None:
+        if fault.reason == self._faults_now.get(fault.part):
+            return
+        if fault.reason is None:
+            log.info("%s: %s works again", self.node.name, fault.part)
+            del self._faults_now[fault.part]
+        else:
+            log.warning("%s: %s: %s", self.node.name, fault.part, fault.reason)
+            self._faults_now[fault.part] = fault.reason
+        self._flush_soon()
+
+    @on
+    def watch_neighbours(self, mesh: MeshState) -> None:
+        if len(mesh.neighbours) != self._neighbour_count:
+            self._neighbour_count = len(mesh.neighbours)
+            self._flush_soon()
+
+    def _flush_soon(self) -> None:
+        self._timer.set(min(self._timer.due_s or self.now_s, self.now_s + CHANGE_FLUSH_S))
+
+    def _flush(self) -> None:
+        self._timer.set(self.now_s + self.settings.config.storage.flush_s)
+        self.node.supervisor.save()
+        self.node.sync()

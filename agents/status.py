@@ -1,0 +1,80 @@
+"""How a node is, read from its database: it works whether the node is running or not."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tocsin.runtime.clock import iso_time
+from tocsin.runtime.errors import InputError
+from tocsin.runtime.host import DATABASE_NAME, is_claimed
+from tocsin.runtime.messages import MeshState, PowerPlan, Verdict
+from tocsin.runtime.store import count_rows
+
+RECENT_ALERTS = 10
+
+
+class Snapshot(msgspec.Struct, frozen=True):
+    name: str
+    wall_s: float
+    boots: int
+    plan: PowerPlan
+    agents: dict[str, tuple[bool, int]]  # Whether it runs, and how often it has crashed.
+    mesh: MeshState
+    hazards: tuple[Verdict, ...]
+    faults: dict[str, str]
+
+
+def describe_verdict(verdict: Verdict) -> dict[str, Any]:
+    return {
+        "hazard": str(verdict.hazard),
+        "level": verdict.level.value,
+        "witnesses": list(verdict.witnesses),
+        "lat": round(verdict.place.lat, 6),
+        "lon": round(verdict.place.lon, 6),
+        "reason": verdict.reason,
+    }
+
+
+def read_status(state_dir: Path) -> dict[str, Any]:
+    """The node's state as of its last write, ready to print as JSON."""
+    path = state_dir / DATABASE_NAME
+    if not path.exists():
+        raise InputError(f"{path}: this node has not run yet; start it with `tocsin node`")
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+            row = db.execute("SELECT value FROM state WHERE name = 'status'").fetchone()
+            samples, alert_count = count_rows(db, "samples"), count_rows(db, "alerts")
+            query = "SELECT wall_s, verdict FROM alerts ORDER BY id DESC LIMIT ?"
+            alerts = db.execute(query, (RECENT_ALERTS,)).fetchall()
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: cannot be read: {error}") from None
+    if row is None:
+        raise InputError(f"{path}: the node has written no status yet; ask again in a moment")
+    snapshot = msgspec.msgpack.decode(row[0], type=Snapshot)
+    running = is_claimed(state_dir)
+    return {
+        "name": snapshot.name,
+        "running": running,
+        "updated": iso_time(snapshot.wall_s),
+        "boots": snapshot.boots,
+        "samples_stored": samples,
+        "alerts_stored": alert_count,
+        "mode": snapshot.plan.mode.value,
+        "posture": snapshot.plan.posture.value,
+        "charge": snapshot.plan.charge,
+        "hours_left": snapshot.plan.hours_left,
+        "agents": [
+            {"name": name, "running": running and alive, "crashes": crashes}
+            for name, (alive, crashes) in snapshot.agents.items()
+        ],
+        "neighbours": msgspec.to_builtins(list(snapshot.mesh.neighbours)),
+        "frames": dict(snapshot.mesh.counts),
+        "hazards": [describe_verdict(verdict) for verdict in snapshot.hazards],
+        "faults": snapshot.faults,
+        "recent_alerts": [
+            {"time": iso_time(wall_s), **msgspec.json.decode(text)} for wall_s, text in alerts
+        ],
+    }

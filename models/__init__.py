@@ -1,0 +1,1 @@
+"""From readings to alerts: the encoder, the detector, imputation, and training."""

@@ -1,0 +1,1 @@
+"""Self-supervised training and distillation. Needs the `train` extra."""

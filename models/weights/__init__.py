@@ -1,0 +1,1 @@
+"""The shipped encoder. `make weights` trains it again."""

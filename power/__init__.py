@@ -1,0 +1,1 @@
+"""Living within a battery: estimates, budgets, inference modes and the pace of sampling."""

@@ -1,0 +1,94 @@
+"""The platform of a real computer, and running a node on it until it is told to stop."""
+
+import asyncio
+import fcntl
+import logging
+import os
+import signal
+import sqlite3
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from random import Random
+from typing import TypeVar
+
+from tocsin.runtime.errors import InputError
+from tocsin.runtime.node import Node
+from tocsin.runtime.platform import Platform
+
+DATABASE_NAME = "node.db"
+LOCK_NAME = "node.lock"
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+class HostPlatform(Platform):
+    def __init__(self, state_dir: Path) -> None:
+        self.random = Random()
+        self.state_dir = state_dir
+
+    def wall_s(self) -> float:
+        return time.time()
+
+    def standing_clock(self) -> tuple[str, float]:
+        if sys.platform != "linux" or Path("/sys/class/rtc/rtc0").exists():
+            return "rtc", time.time()
+        # Without a real-time clock, only a restart within one boot has a known length.
+        boot_id = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return boot_id, time.clock_gettime(time.CLOCK_BOOTTIME)
+
+    def open_database(self) -> sqlite3.Connection:
+        return sqlite3.connect(self.state_dir / DATABASE_NAME, timeout=0.5)
+
+    def set_database_aside(self) -> None:
+        stamp = time.strftime("%Y%m%dT%H%M%S")
+        for path in self.state_dir.glob(f"{DATABASE_NAME}*"):
+            path.rename(path.with_name(f"damaged-{stamp}-{path.name}"))
+
+    async def offload(self, work: Callable[[], T], modelled_s: float) -> T:
+        return await asyncio.to_thread(work)
+
+
+@contextmanager
+def claim(state_dir: Path) -> Iterator[None]:
+    """Hold a node's state folder: two processes with one identity would drown each other out."""
+    try:
+        state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (state_dir / LOCK_NAME).open("w")
+    except OSError as error:
+        log.error("cannot write to %s (%s); running without a disk", state_dir, error.strerror)
+        yield
+        return
+    with lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise InputError(f"{state_dir}: this node is running already; stop it first") from None
+        yield
+
+
+def is_claimed(state_dir: Path) -> bool:
+    """Whether another process is running the node that keeps its state here."""
+    with suppress(FileNotFoundError), (state_dir / LOCK_NAME).open() as lock:
+        try:
+            os.lockf(lock.fileno(), os.F_TEST, 0)
+        except OSError:
+            return True
+    return False
+
+
+async def run_until_signalled(build: Callable[[], Node]) -> None:
+    """Run a node until SIGTERM or Ctrl-C, then stop it cleanly."""
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    node = build()
+    node.start()
+    log.info("%s: running, boot %d", node.name, node.boots)
+    await stopping.wait()
+    await node.stop()
+    log.info("%s: stopped", node.name)

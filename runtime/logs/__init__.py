@@ -1,0 +1,5 @@
+"""Sensor logs as people have them."""
+
+from tocsin.runtime.logs.reader import Log, read_log
+
+__all__ = ["Log", "read_log"]

@@ -1,0 +1,75 @@
+"""The typed, immutable messages that cross folders."""
+
+from tocsin.runtime.messages.base import (
+    Heard,
+    Message,
+    NodeId,
+    Outgoing,
+    Priority,
+    Retained,
+    Shared,
+)
+from tocsin.runtime.messages.hazards import (
+    Assessment,
+    Evidence,
+    Hazard,
+    Hazards,
+    Level,
+    Report,
+    Verdict,
+)
+from tocsin.runtime.messages.mesh import (
+    FrameIn,
+    FrameOut,
+    FrameSent,
+    LinkQuery,
+    LinkState,
+    MeshState,
+    Neighbour,
+)
+from tocsin.runtime.messages.power import Mode, Posture, PowerPlan, Subsystem, Urgency
+from tocsin.runtime.messages.sensing import (
+    UNITS,
+    Channel,
+    Fault,
+    Readings,
+    Sample,
+    SamplingPace,
+    by_quantity,
+)
+
+__all__ = [
+    "UNITS",
+    "Assessment",
+    "Channel",
+    "Evidence",
+    "Fault",
+    "FrameIn",
+    "FrameOut",
+    "FrameSent",
+    "Hazard",
+    "Hazards",
+    "Heard",
+    "Level",
+    "LinkQuery",
+    "LinkState",
+    "MeshState",
+    "Message",
+    "Mode",
+    "Neighbour",
+    "NodeId",
+    "Outgoing",
+    "Posture",
+    "PowerPlan",
+    "Priority",
+    "Readings",
+    "Report",
+    "Retained",
+    "Sample",
+    "SamplingPace",
+    "Shared",
+    "Subsystem",
+    "Urgency",
+    "Verdict",
+    "by_quantity",
+]

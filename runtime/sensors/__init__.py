@@ -1,0 +1,5 @@
+"""Sensor drivers."""
+
+from tocsin.runtime.sensors.base import Sensor
+
+__all__ = ["Sensor"]

@@ -1,0 +1,14 @@
+# An invented foothill town: a calm day, then a fire upwind.
+name: Foothill town
+start: 2027-08-14T13:00:00-07:00
+duration_h: 25.5
+
+terrain: {size_m: 6000, town_radius_m: 600, seed: 3}
+weather: {wind_m_s: 6, wind_from_deg: 240}
+nodes: {rule: grid, count: 30, spacing_m: 550}
+
+fires:
+  - {at_h: 24, place: {east_m: -2100, north_m: -1200}}
+
+faults:
+  - {at_h: 24.05, node: node-12, kind: flat_battery}

@@ -1,0 +1,153 @@
+"""Elevation and fuel on a square grid around an origin: generated, or read from LANDFIRE."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from tocsin.runtime.errors import InputError
+from tocsin.runtime.geo import Place
+from tocsin.runtime.settings import NonNegative, Problem, Section
+from tocsin.sim.fuels import FUEL_MODELS, UNBURNABLE, URBAN
+
+CELL_M = 30.0
+SIZE_MAX_M = 45_000.0
+GENERATED_SIZE_M = 6000.0
+GENERATED_CENTRE = Place(39.0, -121.0)
+GENERATED_FUELS = (102, 122, 145, 165)  # From the valleys up: grass, grass-shrub, shrub, timber.
+LCP_ELEVATION_BAND, LCP_FUEL_BAND = 1, 4
+
+
+class TerrainSettings(Section, frozen=True):
+    """With no raster named, the terrain is generated."""
+
+    lcp: Path | None = None
+    elevation: Path | None = None  # In metres. With `fuel`, in place of `lcp`.
+    fuel: Path | None = None
+    crs: str | None = None  # For rasters that do not name their own, as in EPSG:32613.
+    centre: Place | None = None  # The middle of the rasters by default.
+    size_m: Annotated[float, msgspec.Meta(ge=600, le=SIZE_MAX_M)] | None = None
+    seed: int = 0  # These three shape generated terrain.
+    relief_m: NonNegative = 220.0
+    town_radius_m: NonNegative = 600.0
+
+    def problems(self) -> Iterator[Problem]:
+        if bool(self.elevation) != bool(self.fuel) or (self.lcp and self.fuel):
+            yield Problem("fuel", "terrain needs one source", "give lcp, or elevation and fuel")
+        for key in ("lcp", "elevation", "fuel"):
+            if (path := getattr(self, key)) and not path.exists():
+                yield Problem(key, f"{path} does not exist", "get it from landfire.gov")
+
+
+@dataclass(frozen=True)
+class Landscape:
+    """Rows run from south to north. Positions are metres east and north of `origin`."""
+
+    origin: Place
+    elevation_m: NDArray[np.float64]
+    fuel: NDArray[np.int16]
+
+    @property
+    def size_m(self) -> float:
+        return len(self.fuel) * CELL_M
+
+    @property
+    def axis_m(self) -> NDArray[np.float64]:
+        """The centres of the columns, and of the rows."""
+        return (np.arange(len(self.fuel)) + 0.5) * CELL_M - self.size_m / 2
+
+    def cell(self, east_m: float, north_m: float) -> tuple[int, int] | None:
+        """Row and column, or None off the map."""
+        row, column = (int((at_m + self.size_m / 2) // CELL_M) for at_m in (north_m, east_m))
+        return (row, column) if 0 <= min(row, column) <= max(row, column) < len(self.fuel) else None
+
+    def upslope(self) -> NDArray[np.complex128]:
+        """Rise per metre, as east + i north."""
+        north, east = np.gradient(self.elevation_m, CELL_M)
+        return np.asarray(east + 1j * north)
+
+
+def build_landscape(settings: TerrainSettings) -> Landscape:
+    if settings.lcp:
+        return _read((settings.lcp, LCP_ELEVATION_BAND), (settings.lcp, LCP_FUEL_BAND), settings)
+    if settings.elevation and settings.fuel:
+        return _read((settings.elevation, 1), (settings.fuel, 1), settings)
+    return _generate(settings)
+
+
+def _generate(settings: TerrainSettings) -> Landscape:
+    cells = round((settings.size_m or GENERATED_SIZE_M) / CELL_M)
+    random = np.random.default_rng(abs(settings.seed))
+
+    def hills(wavelength_m: float, roughness: float) -> NDArray[np.float64]:
+        per_m = np.hypot(*np.meshgrid(*[np.fft.fftfreq(cells, CELL_M)] * 2))
+        spectrum = np.fft.fft2(random.normal(size=(cells, cells)))
+        field = np.fft.ifft2(spectrum / (1 + (per_m * wavelength_m) ** 2) ** roughness).real
+        return np.asarray((field - field.mean()) / field.std())
+
+    axis_m = (np.arange(cells) + 0.5 - cells / 2) * CELL_M
+    from_town_m = np.hypot(*np.meshgrid(axis_m, axis_m))
+    outskirts = -np.expm1(-((from_town_m / (2.5 * settings.town_radius_m + 1)) ** 2))
+    height = (hills(2500, 1.5) / 5 + 0.45) * outskirts
+    bands = np.digitize(height + 0.13 * hills(700, 1.3), (0.22, 0.48, 0.68))
+    fuel = np.array(GENERATED_FUELS, np.int16)[bands]
+    fuel[from_town_m < settings.town_radius_m * (1 + 0.15 * hills(800, 1.6))] = URBAN
+    return Landscape(settings.centre or GENERATED_CENTRE, 400 + settings.relief_m * height, fuel)
+
+
+def _read(
+    elevation: tuple[Path, int], fuel: tuple[Path, int], settings: TerrainSettings
+) -> Landscape:
+    """Resample to the local grid, whose north is true north whatever the rasters' is."""
+    import rasterio
+    from rasterio.warp import Resampling, reproject, transform_bounds
+
+    def crs_of(raster: Any) -> Any:
+        if not (settings.crs or raster.crs):
+            raise InputError(f"{raster.name}: names no projection; add terrain.crs, as EPSG:32613")
+        return rasterio.CRS.from_user_input(settings.crs) if settings.crs else raster.crs
+
+    def resample(path: Path, band: int, how: Any) -> NDArray[np.float64]:
+        values = np.full((cells, cells), np.nan)
+        with rasterio.open(path) as raster:
+            source = {"src_crs": crs_of(raster), "src_nodata": raster.nodata or -9999}
+            target = {"dst_crs": "EPSG:4326", "dst_transform": grid, "dst_nodata": np.nan}
+            reproject(rasterio.band(raster, band), values, resampling=how, **source, **target)
+        if np.isnan(values).all():
+            raise InputError(f"{path}: has no data around {origin.lat:.4f}, {origin.lon:.4f}")
+        return values[::-1]
+
+    try:
+        with rasterio.open(fuel[0]) as raster:
+            west, south, east, north = transform_bounds(crs_of(raster), "EPSG:4326", *raster.bounds)
+        origin = settings.centre or Place((south + north) / 2, (west + east) / 2)
+        size_m = settings.size_m or max(Place(south, west).offset_to(Place(north, east)))
+        if size_m > SIZE_MAX_M:
+            raise InputError(f"{fuel[0]}: too large to burn whole; set terrain.centre and size_m")
+        cells = round(size_m / CELL_M)
+        low, high = (origin.moved(*[side * cells * CELL_M / 2] * 2) for side in (-1, 1))
+        grid = rasterio.transform.from_bounds(low.lon, low.lat, high.lon, high.lat, cells, cells)
+        heights_m = resample(*elevation, Resampling.bilinear)
+        codes = np.nan_to_num(resample(*fuel, Resampling.nearest)).astype(np.int16)
+    except (rasterio.errors.RasterioError, rasterio.errors.CRSError) as error:
+        raise InputError(f"{fuel[0].parent}: cannot read the terrain: {error}") from None
+
+    if unknown := set(np.unique(codes).tolist()) - set(FUEL_MODELS) - UNBURNABLE:
+        raise InputError(
+            f"{fuel[0]}: {min(unknown)} is no standard fuel model; use LANDFIRE's FBFM13 or FBFM40"
+        )
+    return Landscape(origin, _fill_edges(heights_m), codes)
+
+
+def _fill_edges(heights_m: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Continue the nearest height into cells with no data, or each edge would be a cliff."""
+    from scipy.ndimage import distance_transform_edt
+
+    nearest = distance_transform_edt(
+        np.isnan(heights_m), return_distances=False, return_indices=True
+    )
+    return np.asarray(heights_m[tuple(nearest)])

@@ -1,0 +1,134 @@
+"""A LoRa channel with path loss, listen before talk, collisions, capture and half duplex."""
+
+import asyncio
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from random import Random
+
+import numpy as np
+
+from tocsin.comms.airtime import WINDOW_S, LoraSettings
+from tocsin.runtime.settings import Fraction, NonNegative, Positive
+
+NOISE_FIGURE_DB = 6.0
+CAPTURE_DB = 6.0
+SENSING_MARGIN_DB = 3.0  # A frame this far under the sensitivity still shows as a busy channel.
+BACKOFF_SLOTS = 16
+
+
+class RadioSettings(LoraSettings, frozen=True):
+    antenna_height_m: Positive = 1.0
+    shadowing_db: NonNegative = 3.0  # Fixed for each directed link.
+    fading_db: NonNegative = 0.0  # Drawn for each frame.
+    packet_loss: Fraction = 0.0  # On top of everything else.
+
+    @property
+    def sensitivity_dbm(self) -> float:
+        noise_dbm = -174 + 10 * math.log10(self.bandwidth_khz * 1000) + NOISE_FIGURE_DB
+        return noise_dbm - 2.5 * (self.spreading_factor - 4)
+
+    @property
+    def loss_model_db(self) -> tuple[float, float]:
+        """3GPP suburban macro: the loss at 1 km, and what each tenfold distance adds."""
+        height_m = self.antenna_height_m
+        at_1_km = 45.5 + (35.46 - 1.1 * height_m) * math.log10(self.frequency_mhz)
+        at_1_km += 0.7 * height_m - 13.82 * math.log10(height_m)
+        return at_1_km, 44.9 - 6.55 * math.log10(height_m)
+
+
+@dataclass(slots=True, eq=False)
+class _Reception:
+    rssi_dbm: float
+    began_s: float
+    decodable: bool
+    intact: bool
+
+
+@dataclass(slots=True, eq=False)
+class Radio:
+    hearers: list[tuple["Radio", float]] = field(default_factory=list)  # With their signal.
+    listener: Callable[[bytes, float], None] | None = None  # None while it is off.
+    side: int = 0  # Radios on different sides of a partition do not hear each other.
+    sending: bool = False
+    incoming: list[_Reception] = field(default_factory=list)
+    sent: list[tuple[float, float]] = field(default_factory=list)  # Start and airtime.
+
+
+class Channel:
+    def __init__(
+        self, settings: RadioSettings, positions_m: Sequence[tuple[float, float]], seed: int
+    ) -> None:
+        self.settings = settings
+        self.radios = [Radio() for _ in positions_m]
+        self.links: list[tuple[int, int]] = []  # Sender and receiver, where frames can be decoded.
+        self._random = Random(f"{seed} channel")
+        self._slot_s = 2.5 * settings.symbol_s + 0.0076
+        self._sensitivity_dbm = settings.sensitivity_dbm
+
+        shadows = np.random.default_rng(self._random.getrandbits(64))
+        points_km = np.array(positions_m) / 1000
+        at_1_km, per_decade = settings.loss_model_db
+        audible_dbm = self._sensitivity_dbm - max(SENSING_MARGIN_DB, 2.5 * settings.fading_db)
+        for sender, radio in enumerate(self.radios):
+            distances_km = np.maximum(np.hypot(*(points_km - points_km[sender]).T), 0.01)
+            rssi_dbm = settings.power_dbm - at_1_km - per_decade * np.log10(distances_km)
+            rssi_dbm -= shadows.normal(0, settings.shadowing_db, len(points_km))
+            rssi_dbm[sender] = -np.inf
+            for receiver in np.flatnonzero(rssi_dbm >= audible_dbm).tolist():
+                radio.hearers.append((self.radios[receiver], float(rssi_dbm[receiver])))
+                if rssi_dbm[receiver] >= self._sensitivity_dbm:
+                    self.links.append((sender, receiver))
+
+    async def send(self, radio: Radio, frame: bytes) -> float:
+        """Wait for a clear channel, transmit, and return the airtime."""
+        now = asyncio.get_running_loop().time
+        while any(now() - reception.began_s >= self._slot_s for reception in radio.incoming):  # noqa: ASYNC110
+            await asyncio.sleep(self._slot_s * self._random.uniform(1, 2 * BACKOFF_SLOTS))
+        airtime_s = self.settings.airtime_s(len(frame))
+        receptions = self._begin(radio, now())
+        radio.sent.append((now(), airtime_s))
+        try:
+            await asyncio.sleep(airtime_s)
+        finally:  # Power may fail in mid-frame.
+            radio.sending = False
+            for hearer, reception in receptions:
+                hearer.incoming.remove(reception)
+        for hearer, reception in receptions:
+            if reception.intact and hearer.listener:
+                hearer.listener(frame, round(reception.rssi_dbm, 1))
+        return airtime_s
+
+    def duty_cycle_violations(self) -> int:
+        """Frames that ended an hour with too much airtime, judged from the air alone."""
+        allowance_s = self.settings.duty_cycle_allowed * WINDOW_S
+        violations = 0
+        for radio in filter(lambda radio: radio.sent, self.radios):
+            starts_s, airtimes_s = np.array(radio.sent).T
+            ends_s, totals_s = starts_s + airtimes_s, np.cumsum([0, *airtimes_s])
+            in_hour_s = totals_s[1:] - totals_s[np.searchsorted(ends_s, ends_s - WINDOW_S, "right")]
+            violations += int((in_hour_s > allowance_s + 1e-6).sum())
+        return violations
+
+    def _begin(self, radio: Radio, now_s: float) -> list[tuple[Radio, _Reception]]:
+        settings, random = self.settings, self._random
+        radio.sending = True
+        for reception in radio.incoming:
+            reception.intact = False
+        receptions = []
+        for hearer, rssi_dbm in radio.hearers:
+            if settings.fading_db:
+                rssi_dbm += random.gauss(0, settings.fading_db)
+            if hearer.side != radio.side or rssi_dbm < self._sensitivity_dbm - SENSING_MARGIN_DB:
+                continue
+            decodable = rssi_dbm >= self._sensitivity_dbm
+            lost = bool(settings.packet_loss) and random.random() < settings.packet_loss
+            ready = hearer.listener is not None and not hearer.sending
+            reception = _Reception(rssi_dbm, now_s, decodable, decodable and ready and not lost)
+            for other in hearer.incoming if decodable else ():
+                if other.decodable:
+                    reception.intact &= rssi_dbm >= other.rssi_dbm + CAPTURE_DB
+                    other.intact &= other.rssi_dbm >= rssi_dbm + CAPTURE_DB
+            hearer.incoming.append(reception)
+            receptions.append((hearer, reception))
+        return receptions

@@ -1,0 +1,100 @@
+"""Run a scenario from start to end."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from tocsin.agents.status import describe_verdict
+from tocsin.runtime.errors import InputError, suggest
+from tocsin.sim.chronicle import Chronicle, Moment
+from tocsin.sim.film import Film, Shot, shot_times_s
+from tocsin.sim.network import Network
+from tocsin.sim.scenario import NodeFault, Scenario
+from tocsin.sim.station import Station
+from tocsin.sim.world import World
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: dict[str, Any]  # Ready to print as JSON.
+    moments: list[Moment]
+    shots: list[Shot]
+    links: list[tuple[int, int]]
+    world: World
+
+
+def simulate(
+    scenario: Scenario, seed: int = 0, progress: Callable[[float], None] = lambda share: None
+) -> Outcome:
+    world = World(scenario, seed)
+    start_wall_s = scenario.zoned_start.timestamp()
+    with Network(
+        world.sites, scenario.node, scenario.hardware, scenario.radio, world, seed, start_wall_s
+    ) as network:
+        chronicle, film = Chronicle(world, network), Film(network)
+        for station, burns_s in zip(network.stations, world.burns_s, strict=True):
+            if burns_s < math.inf:
+                network.loop.call_at(burns_s, station.burn)
+        for fault in scenario.faults:
+            _schedule(fault, network)
+        times_s = shot_times_s(scenario)
+        for number, time_s in enumerate(times_s, start=1):
+            network.run_until(time_s)
+            film.shoot()
+            progress(number / len(times_s))
+        summary = _summary(scenario, network, chronicle, film.shots[-1])
+    moments = sorted(chronicle.moments, key=lambda moment: moment.time_s)
+    return Outcome(summary, moments, film.shots, network.channel.links, world)
+
+
+def _schedule(fault: NodeFault, network: Network) -> None:
+    stations = {station.name: station for station in network.stations}
+    if fault.node not in stations:
+        raise InputError(
+            f"faults: no node is called '{fault.node}'; {suggest(fault.node, stations)}"
+        )
+    network.loop.call_at(fault.at_s, _set_fault, stations[fault.node], fault, True)
+    network.loop.call_at(fault.until_s, _set_fault, stations[fault.node], fault, False)
+
+
+def _set_fault(station: Station, fault: NodeFault, active: bool) -> None:
+    match fault.kind:
+        case "flat_battery" if active:  # The sun ends this one.
+            station.supply.drain(station.network.now_s)
+            station.check_supply()
+        case "power_cut":
+            station.unplugged = active
+            station.lose_power("power cut") if active else station.check_supply()
+        case "dead_sensor":
+            station.sensor_fault = "dead" if active else None
+        case "stuck_sensor":
+            station.sensor_fault = "stuck" if active else None
+
+
+def _summary(
+    scenario: Scenario, network: Network, chronicle: Chronicle, last: Shot
+) -> dict[str, Any]:
+    ignition_s = min((fire.at_s for fire in scenario.fires), default=0.0)
+
+    def after_ignition(time_s: float | None) -> float | None:
+        return None if time_s is None else round(time_s - ignition_s, 1)
+
+    stations = network.stations
+    return {
+        "scenario": scenario.name,
+        "seed": network.seed,
+        "nodes": len(stations),
+        "simulated_s": scenario.duration_s,
+        "first_suspected_s": after_ignition(chronicle.first_suspected_s),
+        "first_confirmed_s": after_ignition(chronicle.first_confirmed_s),
+        "all_informed_s": after_ignition(chronicle.all_informed_s),
+        "false_confirmed": chronicle.false_confirmed,
+        "hazards": [describe_verdict(verdict) for verdict in last.verdicts],
+        "burnt": sum(station.burnt for station in stations),
+        "brownouts": sum(station.brownouts for station in stations),
+        "agent_crashes": len(network.crashes),
+        "frames_sent": sum(len(station.radio.sent) for station in stations),
+        "duty_cycle_violations": network.channel.duty_cycle_violations(),
+        "trace_sha256": network.trace_sha256,
+    }

@@ -1,0 +1,113 @@
+"""Smoke as Gaussian puffs that ride the wind and spread as they go."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tocsin.sim.fuels import FUEL_MODELS, KG_M2_PER_LB_FT2
+from tocsin.sim.landscape import CELL_M, Landscape
+from tocsin.sim.weather import STEP_S, Weather
+
+PM25_G_PER_KG = 12.0
+CO_PPM_PER_UG_M3 = 0.0065  # 90 g of CO for each 12 g of particles.
+GROUND_SHARE = 0.15  # Heat lifts the rest above the sensors.
+CELL_BURNS_S = 300.0
+PUFF_LIFE_S = 1800.0
+SOURCES_MAX = 40  # For each step. A larger fire is cut into larger blocks.
+BLOCK_MIN_M = 90.0
+DEPTH_AT_SOURCE_M = 10.0
+LIGHTEST_WIND_M_S = 1.0  # Still air mixes too.
+
+Array = NDArray[np.float64]
+Points = NDArray[np.complex128]  # East + i north, in metres.
+
+
+class Puffs(NamedTuple):
+    """In the order of their release."""
+
+    step: NDArray[np.int64]
+    at_m: Points
+    mass_g: Array
+    width_m: Array
+
+    @classmethod
+    def of_point(cls, at_m: complex, from_s: float, to_s: float, pm25_g_s: float) -> Self:
+        step = np.arange(int(from_s / STEP_S), int(to_s / STEP_S) + 1)
+        ones = np.ones(len(step))
+        return cls(step, at_m * ones.astype(complex), pm25_g_s * STEP_S * ones, CELL_M * ones)
+
+    @classmethod
+    def of_fire(cls, landscape: Landscape, arrival_s: Array, until_s: float) -> Self:
+        rows, columns = np.nonzero(np.isfinite(arrival_s))
+        order = np.argsort(arrival_s[rows, columns], kind="stable")
+        rows, columns = rows[order], columns[order]
+        lit_s = arrival_s[rows, columns]
+        at_m = landscape.axis_m[columns] + 1j * landscape.axis_m[rows]
+        burnt_kg = np.array([_burnt_kg_m2(n) for n in landscape.fuel[rows, columns].tolist()])
+        step_g = burnt_kg * CELL_M**2 * PM25_G_PER_KG * GROUND_SHARE * STEP_S / CELL_BURNS_S
+
+        released = []
+        for step in range(int(lit_s[0] / STEP_S), int(until_s / STEP_S) + 1):
+            alight = slice(*np.searchsorted(lit_s, (step * STEP_S - CELL_BURNS_S, step * STEP_S)))
+            centres_m, masses_g, block_m = _blocks(at_m[alight], step_g[alight])
+            ones = np.ones(len(masses_g), int)
+            released.append((step * ones, centres_m, masses_g, block_m / 2 * ones))
+        return cls(*map(np.concatenate, zip(*released, strict=True)))
+
+
+class Plume:
+    """PM2.5 at ground level, in µg/m³."""
+
+    def __init__(self, puffs: Puffs, weather: Weather) -> None:
+        self._puffs = puffs
+        self._weather = weather
+        last = min(puffs.step.max(initial=0) + int(PUFF_LIFE_S / STEP_S), len(weather.drift_m) - 1)
+        self.steps = range(puffs.step.min(initial=last), last + 1)
+
+    def at_points(self, step: int, points_m: Points) -> NDArray[np.float32]:
+        centres_m, peaks, sharpness = self._aloft(step)
+        offsets_m = (points_m[:, None] - centres_m).astype(np.complex64)
+        return np.asarray(_bell(offsets_m.real**2 + offsets_m.imag**2, sharpness) @ peaks)
+
+    def on_grid(self, step: int, axis_m: Array) -> NDArray[np.float32]:
+        """A round puff is a product of two curves, so the whole map is one matrix product."""
+        centres_m, peaks, sharpness = self._aloft(step)
+        east = _bell((axis_m[:, None] - centres_m.real).astype(np.float32) ** 2, sharpness)
+        north = _bell((axis_m[:, None] - centres_m.imag).astype(np.float32) ** 2, sharpness)
+        return np.asarray((north * peaks) @ east.T)
+
+    def _aloft(self, step: int) -> tuple[Points, NDArray[np.float32], NDArray[np.float32]]:
+        puffs, weather = self._puffs, self._weather
+        aloft = slice(*np.searchsorted(puffs.step, (step - PUFF_LIFE_S / STEP_S, step + 0.5)))
+        born = puffs.step[aloft]
+        centres_m = puffs.at_m[aloft] + weather.drift_m[step] - weather.drift_m[born]
+        path_m = (step - born) * STEP_S * max(weather.wind_m_s, LIGHTEST_WIND_M_S)
+        # Briggs's curves for open country and slightly unstable air.
+        width_m2 = puffs.width_m[aloft] ** 2 + (0.11 * path_m) ** 2 / (1 + 1e-4 * path_m)
+        depth_m = np.sqrt(DEPTH_AT_SOURCE_M**2 + (0.08 * path_m) ** 2 / (1 + 2e-4 * path_m))
+        peaks = 2e6 * puffs.mass_g[aloft] / ((2 * np.pi) ** 1.5 * width_m2 * depth_m)
+        return centres_m, peaks.astype(np.float32), (-0.5 / width_m2).astype(np.float32)
+
+
+def _bell(squares_m2: NDArray[np.floating], sharpness: NDArray[np.float32]) -> NDArray[np.float32]:
+    # Cut off before the tail turns into denormal numbers, which are slow.
+    return np.asarray(np.exp(np.maximum(squares_m2 * sharpness, -30)))
+
+
+def _burnt_kg_m2(fuel_number: int) -> float:
+    """The fine fuel and half of the 10 h sticks burn in the front."""
+    fine, sticks, _, herb, woody = FUEL_MODELS[fuel_number].loads_lb_ft2
+    return (fine + sticks / 2 + herb + woody) * KG_M2_PER_LB_FT2
+
+
+def _blocks(at_m: Points, mass_g: Array) -> tuple[Points, Array, float]:
+    block_m = BLOCK_MIN_M
+    while True:
+        blocks, member = np.unique(np.round(at_m / block_m), return_inverse=True)
+        if len(blocks) <= SOURCES_MAX:
+            break
+        block_m *= 1.5
+    totals_g = np.bincount(member, mass_g)
+    east_m, north_m = (np.bincount(member, mass_g * part) for part in (at_m.real, at_m.imag))
+    return (east_m + 1j * north_m) / totals_g, totals_g.astype(float), block_m

@@ -1,0 +1,105 @@
+"""The platform of one simulated node: the box on the pole, which outlives each boot."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from random import Random
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+from tocsin.agents.assembly import assemble
+from tocsin.agents.config import NodeConfig
+from tocsin.comms.keys import Keys
+from tocsin.runtime.node import Node
+from tocsin.runtime.platform import Platform
+from tocsin.sim.hardware import BOOT_J, BUSY_W, RESTART_CHARGE, HardwareSettings, Supply
+from tocsin.sim.sensor import SensorModel
+
+if TYPE_CHECKING:
+    from tocsin.sim.network import Network
+
+T = TypeVar("T")
+
+
+class Station(Platform):
+    def __init__(
+        self,
+        network: "Network",
+        index: int,
+        config: NodeConfig,
+        keys: Keys,
+        hardware: HardwareSettings,
+    ) -> None:
+        self.network = network
+        self.index = index
+        self.config = config
+        self.keys = keys
+        self.name = keys.member.name
+        # Separate streams: changing an agent must not change the hardware that it runs on.
+        self.random = Random(f"{network.seed} node {index}")
+        self.supply = Supply(hardware, config.power.battery, Random(f"{network.seed} pv {index}"))
+        self.sensor = SensorModel(Random(f"{network.seed} sensor {index}"))
+        self.sensor_fault: Literal["dead", "stuck"] | None = None
+        self.radio = network.channel.radios[index]
+        self.disk = sqlite3.connect(":memory:")
+        self.node: Node | None = None
+        self.burnt = False
+        self.unplugged = False
+        self.brownouts = 0
+        self._rtc = hardware.rtc
+        self._clock_rate = 1 + self.random.gauss(0, hardware.clock_drift_ppm * 1e-6)
+        self._booted_s = 0.0
+
+    def wall_s(self) -> float:
+        since_s = 0.0 if self._rtc else self._booted_s
+        return self.network.start_wall_s + (self.network.now_s - since_s) * self._clock_rate
+
+    def standing_clock(self) -> tuple[str, float]:
+        return "rtc" if self._rtc else f"boot at {self._booted_s}", self.wall_s()
+
+    def open_database(self) -> sqlite3.Connection:
+        return self.disk
+
+    def set_database_aside(self) -> None:
+        self.disk = sqlite3.connect(":memory:")
+
+    async def offload(self, work: Callable[[], T], modelled_s: float) -> T:
+        result = work()
+        self.computed(modelled_s)
+        await asyncio.sleep(modelled_s)
+        return result
+
+    def computed(self, modelled_s: float) -> None:
+        self.supply.spend(BUSY_W * modelled_s)
+
+    def agent_crashed(self, who: str, error: Exception) -> None:
+        super().agent_crashed(who, error)
+        self.network.crashes.append(error)
+
+    def check_supply(self) -> None:
+        """Brown out on a flat battery, and boot again once it has recovered."""
+        if self.node and self.supply.stored_wh <= 0:
+            self.brownouts += 1
+            self.lose_power("brownout")
+        elif not (self.node or self.burnt or self.unplugged):
+            if self.supply.charge >= RESTART_CHARGE:
+                self._boot()
+
+    def lose_power(self, cause: str) -> None:
+        if self.node:
+            self.node.kill()
+            self.node = self.radio.listener = None
+            self.supply.drop_loads(self.network.now_s)
+            self.network.note(self, cause)
+
+    def burn(self) -> None:
+        self.lose_power("power lost")
+        self.burnt = True
+        self.network.note(self, "burnt")
+
+    def _boot(self) -> None:
+        self._booted_s = self.network.now_s
+        self.supply.spend(BOOT_J)
+        self.supply.draw("computer", self.config.power.idle_w, self._booted_s)
+        self.node = assemble(self.config, self, self.keys)
+        self.network.note(self, "boot")
+        self.node.start()

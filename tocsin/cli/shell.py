@@ -1,0 +1,75 @@
+"""What every command shares: errors, progress and output."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+EXTRA_OF_PACKAGE = {
+    "PIL": "sim",
+    "rasterio": "sim",
+    "scipy": "sim",
+    "onnx": "train",
+    "torch": "train",
+}
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+    def show(self, file: Any = None) -> None:
+        say(self.message, err=True)
+
+
+class Commands(click.Group):
+    """Turns the errors that are the user's to fix into a message and exit status 2."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ModuleNotFoundError as error:
+            if extra := EXTRA_OF_PACKAGE.get((error.name or "").partition(".")[0]):
+                fix = f"in Tocsin's folder, run: pip install '.[{extra}]'"
+                raise BadInput(f"this command needs the `{extra}` extra; {fix}") from None
+            raise
+        except Exception as error:
+            from tocsin.runtime.errors import InputError
+
+            if isinstance(error, InputError):
+                raise BadInput(str(error)) from None
+            if isinstance(error, OSError) and error.filename:
+                raise BadInput(f"{error.filename}: {error.strerror}") from None
+            raise
+
+
+def say(text: str, err: bool = False, **style: Any) -> None:
+    """Print text that may hold users' names, which must not steer the terminal."""
+    plain = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+    click.secho(plain, err=err, **style)
+
+
+def print_json(result: object) -> None:
+    click.echo(json.dumps(result, indent=2))
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the share done. It draws only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(label, total=1.0)
+        yield lambda share: bar.update(task, completed=share)

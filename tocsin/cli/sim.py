@@ -1,0 +1,67 @@
+"""`tocsin sim`."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, progress_bar, say
+
+if TYPE_CHECKING:
+    from tocsin.sim.run import Outcome
+
+TIMELINE_LINES = 16
+COLOURS = {"ignition": "red", "suspected": "yellow", "confirmed": "bright_red", "informed": "green"}
+
+
+@click.command(epilog="Example: tocsin sim examples/two-fires.yaml --seed 7 --out out/two")
+@click.argument("scenario_file", metavar="[SCENARIO.yaml]", type=FILE, required=False)
+@click.option("--seed", default=0, show_default=True, help="The same seed gives the same run.")
+@click.option("--out", type=FOLDER, default="out", show_default=True, help="For report.html.")
+@json_option
+def sim(scenario_file: Path | None, seed: int, out: Path, as_json: bool) -> None:
+    """Run a network through a scenario, and write a report.
+
+    With no scenario, a built-in town has a calm day and then a fire.
+    """
+    import logging
+
+    from tocsin.runtime.errors import InputError
+    from tocsin.sim.report import write_report
+    from tocsin.sim.run import simulate
+    from tocsin.sim.scenario import DEMO, load_scenario
+
+    logging.basicConfig(level=logging.ERROR, format="%(message)s")
+    scenario = load_scenario(scenario_file or DEMO)
+    out.mkdir(parents=True, exist_ok=True)
+    with progress_bar("Simulating") as progress:
+        try:
+            outcome = simulate(scenario, seed, progress)
+        except InputError as error:
+            raise InputError(f"{scenario_file}: {error}") from None
+    report = write_report(outcome, out)
+    if as_json:
+        print_json({**outcome.summary, "report": str(report)})
+    else:
+        _print_timeline(outcome)
+        say(f"Report: {report.resolve().as_uri()}")
+
+
+def _print_timeline(outcome: "Outcome") -> None:
+    from tocsin.sim.report import headline
+
+    scenario, summary = outcome.world.scenario, outcome.summary
+    say(
+        f"{scenario.name}: {summary['nodes']} nodes, {scenario.duration_h:g} h simulated\n",
+        bold=True,
+    )
+    by_weight = sorted(outcome.moments, key=lambda m: (m.kind not in COLOURS, m.kind == "burnt"))
+    for moment in sorted(by_weight[:TIMELINE_LINES], key=lambda moment: moment.time_s):
+        when = scenario.zoned_start + timedelta(seconds=moment.time_s)
+        say(f"  {when:%a %H:%M:%S}  {moment.text}", fg=COLOURS.get(moment.kind))
+    if left_out := len(by_weight[TIMELINE_LINES:]):
+        say(f"  ... and {left_out} more in the report")
+    say(f"\n{headline(outcome)}", bold=True)
+    counts = ("false_confirmed", "burnt", "brownouts", "duty_cycle_violations")
+    say(", ".join(f"{key.replace('_', ' ')}: {summary[key]}" for key in counts))
