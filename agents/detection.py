@@ -30,7 +30,7 @@ class Detection(StandardAgent):
 
     @on
     def note_own_report(self, heard: Heard[Report]) -> None:
-        """A report counts as made only when it comes back signed, so none can be lost on the way."""
+        """A report counts as made only once it comes back signed, so none is lost on the way."""
         latest = self._own.get(heard.message.hazard, heard)
         if heard.origin == self.settings.keys.id and heard.version >= latest.version:
             self._own[heard.message.hazard] = heard

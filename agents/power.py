@@ -1,5 +1,7 @@
 """Reads the gauge, and publishes the power plan that the other agents follow."""
 
+from typing import NamedTuple
+
 from tocsin.agents.standard import StandardAgent
 from tocsin.power.battery import BatteryEstimator
 from tocsin.power.gauge import Gauge, GaugeReading
@@ -11,13 +13,17 @@ from tocsin.runtime.messages import Mode, PowerPlan, Urgency
 GAUGE_INTERVAL_S = 127.0  # Out of step with sampling, so that the sensors' draw averages out.
 LOAD_WEIGHT = 0.1
 
-Saved = tuple[Mode, tuple[float, float, float] | None, HarvestHistory]
+
+class _Saved(NamedTuple):
+    mode: Mode
+    estimate: tuple[float, float, float] | None
+    harvest: HarvestHistory
 
 
 class PowerManager(StandardAgent):
     def start(self) -> None:
         self._settings = self.settings.config.power
-        saved: Saved | None = self.node.store.get("power", Saved)
+        saved = self.node.store.get("power", _Saved)
         mode, estimate, self._harvest = saved or (Mode.NORMAL, None, HarvestHistory())
         if self.node.unknown_gap_at_s >= (estimate or (self.now_s,))[0]:
             # Neither the count nor the hour of the day can be trusted after such a gap.

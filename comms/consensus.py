@@ -5,7 +5,6 @@ partitions decide alone and merge when they meet.
 """
 
 from collections.abc import Iterable, Iterator
-from statistics import fmean
 from typing import Annotated
 
 import msgspec
@@ -80,7 +79,7 @@ def _verdict(cluster: list[Sighting], level: Level) -> Verdict:
     witnesses = {sighting.origin: sighting for sighting in cluster}
     anchor = place_of(cluster[0])
     offsets = [anchor.offset_to(place_of(sighting)) for sighting in witnesses.values()]
-    centre = anchor.moved(*map(fmean, zip(*offsets, strict=True)))
+    centre = anchor.moved(*(sum(axis) / len(offsets) for axis in zip(*offsets, strict=True)))
     reasons = [f"{s.name}: {s.message.reason}" for s in list(witnesses.values())[:2]]
     if len(witnesses) > 2:
         reasons.append(f"{len(witnesses) - 2} more")

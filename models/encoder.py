@@ -44,6 +44,8 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # More threads spin after each run, at 100 times the cost.
         options.enable_cpu_mem_arena = False
+        # On so small a graph the optimiser gains nothing, and its code stays in memory.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def __call__(self, windows: Floats) -> Floats:

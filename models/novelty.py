@@ -87,17 +87,16 @@ class NoveltyScorer:
 
 
 class Surprise:
-    """Turns scores into 0 for the usual and 1 for the rare, by tracking a high quantile."""
-
-    QUANTILE = 0.99
+    """Turns scores into 0 for the usual and 1 for half as much again as the recent highs."""
 
     def __init__(self) -> None:
+        self._recent: deque[float] = deque(maxlen=512)
+        self._count = 0
         self._high = 0.0
 
     def __call__(self, score: float) -> float:
-        if not self._high:
-            self._high = 2 * score
-            return 0.0
-        ratio = score / self._high
-        self._high *= 1 + 0.1 * (self.QUANTILE - (ratio <= 1))
-        return min(max(2 * (ratio - 1), 0.0), 1.0)
+        self._recent.append(score)
+        self._count += 1
+        if self._count % 64 == 0:
+            self._high = sorted(self._recent)[int(0.98 * len(self._recent))]
+        return min(max(2 * (score / self._high - 1), 0.0), 1.0) if self._high else 0.0

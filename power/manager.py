@@ -74,7 +74,7 @@ def plan(
 
 
 def _affordable_w(stored_wh: float, reserve_wh: float, outlook_w: Sequence[float] | None) -> float:
-    """The steady draw that keeps the reserve whole for three days. With no outlook: one dark day."""
+    """The steady draw that keeps the reserve for three days or, with no outlook, one dark day."""
     if outlook_w is None:
         return (stored_wh - reserve_wh) / 24
     harvests_wh = accumulate([*outlook_w] * (HORIZON_H // 24), initial=stored_wh - reserve_wh)

@@ -116,7 +116,8 @@ class Agent(Configurable):
     def spawn(self, work: Coroutine[Any, Any, object]) -> None:
         """Run `work` in a task that ends with this agent."""
         if not self.running:
-            return work.close()
+            work.close()
+            return
         task = asyncio.get_running_loop().create_task(work)
         self._tasks[task] = None
         task.add_done_callback(self._task_ended)
@@ -128,7 +129,7 @@ class Agent(Configurable):
 
     def _attach(self) -> None:
         self.start()
-        for name, topic in _handlers(type(self)):
+        for name, topic in _handlers(type(self)):  # type: ignore[arg-type]
             handler = getattr(self, name)
             if inspect.iscoroutinefunction(handler):
                 handler = _Mailbox(self, handler).put
@@ -177,7 +178,7 @@ class _Mailbox:
 
 
 @cache
-def _handlers(cls: type[Agent]) -> list[tuple[str, Any]]:
+def _handlers(cls: type) -> list[tuple[str, Any]]:
     """Each handler's name and topic, in the order written."""
     handlers = []
     for name in dict.fromkeys(name for base in reversed(cls.__mro__) for name in vars(base)):

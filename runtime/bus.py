@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, get_args, get_origin
 
 from tocsin.runtime.messages.base import Heard, Message, Retained, Shared
@@ -25,10 +25,10 @@ class Bus:
     """
 
     def __init__(self) -> None:
-        self._subscriptions: dict[Hashable, tuple[Subscription, ...]] = {}
+        self._subscriptions: dict[object, tuple[Subscription, ...]] = {}
         self._backlog: deque[tuple[object, tuple[Subscription, ...]]] = deque()
         self._delivering = False
-        self._retained: dict[Hashable, Message] = {}
+        self._retained: dict[object, Message] = {}
         self._taps: tuple[Subscription, ...] = ()
         # Set by the mesh: what is already known of a shared type, for a late subscriber.
         self.recall: Callable[[type[Shared]], list[Heard[Any]]] = lambda _: []
@@ -55,7 +55,7 @@ class Bus:
         self._taps += ((handler, on_error),)
 
     def publish(self, message: Message) -> None:
-        topic: Hashable = type(message)
+        topic: object = type(message)
         if topic is Heard:
             topic = (Heard, type(message.message))  # type: ignore[attr-defined]
         elif Retained in type(message).__mro__:  # Far quicker than isinstance on a Struct.
@@ -97,5 +97,5 @@ class Bus:
             self._delivering = False
 
 
-def _key(topic: Any) -> Hashable:
+def _key(topic: Any) -> object:
     return (Heard, *get_args(topic)) if get_origin(topic) is Heard else topic

@@ -18,6 +18,8 @@ from tocsin.runtime.settings import Plugin, Section
 CONFIG_MAX_BYTES = 1 << 20
 VALUES_MAX = 200_000  # Aliases let a small file spell a huge one.
 
+_TOP = yaml.Mark("", 0, 0, 0, None, 0)
+
 S = TypeVar("S", bound=Section)
 Entries = dict[str, tuple[yaml.Node, yaml.Node]]
 
@@ -30,7 +32,7 @@ def load_config(path: Path, schema: type[S], catalogue: Catalogue | None = None)
             text = file.read(CONFIG_MAX_BYTES + 1)
         if len(text) > CONFIG_MAX_BYTES:
             raise InputError(f"{path}: a config may hold at most {CONFIG_MAX_BYTES:,} bytes")
-        root = yaml.compose(text, yaml.SafeLoader) or yaml.compose("{}")
+        root = yaml.compose(text, yaml.SafeLoader) or yaml.MappingNode("", [], _TOP, _TOP)
         config: S = reader.read(root, schema, "")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -1,7 +1,6 @@
 """The two kinds of failure that Tocsin expects."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class InputError(Exception):
@@ -14,6 +13,8 @@ class DeviceError(Exception):
 
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Name the nearest valid spelling of `word`, or else all the choices."""
+    from difflib import get_close_matches  # A node with a good config never loads it.
+
     valid = sorted(choices)
     nearest = [choice for choice in valid if choice.startswith(f"{word.lower()}_")]
     nearest += get_close_matches(word.lower(), valid, n=1)

@@ -1,4 +1,4 @@
-"""A simulated node's panel, battery and gauge. docs/simulation.md says where each figure is from."""
+"""A simulated node's panel, battery and gauge. docs/simulation.md gives the sources."""
 
 from random import Random
 

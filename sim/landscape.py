@@ -19,6 +19,7 @@ SIZE_MAX_M = 45_000.0
 GENERATED_SIZE_M = 6000.0
 GENERATED_CENTRE = Place(39.0, -121.0)
 GENERATED_FUELS = (102, 122, 145, 165)  # From the valleys up: grass, grass-shrub, shrub, timber.
+NO_DATA = -9999
 LCP_ELEVATION_BAND, LCP_FUEL_BAND = 1, 4
 
 
@@ -104,7 +105,8 @@ def _read(
 ) -> Landscape:
     """Resample to the local grid, whose north is true north whatever the rasters' is."""
     import rasterio
-    from rasterio.warp import Resampling, reproject, transform_bounds
+    from rasterio.vrt import WarpedVRT
+    from rasterio.warp import Resampling, transform_bounds
 
     def crs_of(raster: Any) -> Any:
         if not (settings.crs or raster.crs):
@@ -112,11 +114,14 @@ def _read(
         return rasterio.CRS.from_user_input(settings.crs) if settings.crs else raster.crs
 
     def resample(path: Path, band: int, how: Any) -> NDArray[np.float64]:
-        values = np.full((cells, cells), np.nan)
+        target = {"crs": "EPSG:4326", "transform": grid, "width": cells, "height": cells}
         with rasterio.open(path) as raster:
-            source = {"src_crs": crs_of(raster), "src_nodata": raster.nodata or -9999}
-            target = {"dst_crs": "EPSG:4326", "dst_transform": grid, "dst_nodata": np.nan}
-            reproject(rasterio.band(raster, band), values, resampling=how, **source, **target)
+            nodata = NO_DATA if raster.nodata is None else raster.nodata
+            source = {"src_crs": crs_of(raster), "src_nodata": nodata}
+            with WarpedVRT(raster, resampling=how, nodata=nodata, **source, **target) as warped:
+                values: NDArray[np.float64] = (
+                    warped.read(band, masked=True).astype(float).filled(np.nan)
+                )
         if np.isnan(values).all():
             raise InputError(f"{path}: has no data around {origin.lat:.4f}, {origin.lon:.4f}")
         return values[::-1]

@@ -27,6 +27,15 @@ class VirtualLoop(asyncio.SelectorEventLoop):
     def time(self) -> float:
         return self._clockwork.now_s
 
+    def run_forever(self) -> None:
+        # A notebook or an async test has a loop of its own running. This one never blocks.
+        outer = asyncio._get_running_loop()
+        asyncio._set_running_loop(None)
+        try:
+            super().run_forever()
+        finally:
+            asyncio._set_running_loop(outer)
+
     def run_until(self, time_s: float) -> None:
         stop = self.call_at(time_s, self.stop)
         try:

@@ -99,8 +99,7 @@ class Network:
             station.unplugged = True
             if station.node:
                 station.node.kill()
-        if tasks := asyncio.all_tasks(self.loop):
-            self.loop.run_until_complete(asyncio.wait(tasks, timeout=1))
+        self.loop.run_until(self.now_s + 1)  # For the cancelled tasks to unwind.
         self.loop.close()
         for station in self.stations:
             station.disk.close()

@@ -108,7 +108,7 @@ class FuelBed:
         slope = np.asarray(upslope, dtype=complex)
         wind_factor = self._wind_factor(abs(wind_m_s) * 60 / M_PER_FT)
         push = wind_factor * np.sign(wind_m_s) + self._slope_scale * np.abs(slope) * slope
-        factor = np.abs(push)
+        factor = np.abs(push) * (self._still_ft_min > 0)
         if limit_wind:
             factor = np.minimum(factor, self._wind_factor(0.9 * self._reaction))
         head_ft_min = self._still_ft_min * (1 + factor)

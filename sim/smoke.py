@@ -110,4 +110,4 @@ def _blocks(at_m: Points, mass_g: Array) -> tuple[Points, Array, float]:
         block_m *= 1.5
     totals_g = np.bincount(member, mass_g)
     east_m, north_m = (np.bincount(member, mass_g * part) for part in (at_m.real, at_m.imag))
-    return (east_m + 1j * north_m) / totals_g, totals_g.astype(float), block_m
+    return np.asarray((east_m + 1j * north_m) / totals_g), totals_g.astype(float), block_m

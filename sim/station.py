@@ -80,9 +80,8 @@ class Station(Platform):
         if self.node and self.supply.stored_wh <= 0:
             self.brownouts += 1
             self.lose_power("brownout")
-        elif not (self.node or self.burnt or self.unplugged):
-            if self.supply.charge >= RESTART_CHARGE:
-                self._boot()
+        elif not (self.node or self.burnt or self.unplugged or self.supply.charge < RESTART_CHARGE):
+            self._boot()
 
     def lose_power(self, cause: str) -> None:
         if self.node:

@@ -1,0 +1,133 @@
+"""Put a run into words and data for the report's page."""
+
+import math
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tocsin.agents.view import render_page
+from tocsin.sim.film import NodeShot, Shot
+from tocsin.sim.landscape import CELL_M
+from tocsin.sim.report.pictures import arrival_picture, smoke_picture, terrain_picture
+from tocsin.sim.run import Outcome
+from tocsin.sim.world import World
+
+REPORT_NAME = "report.html"
+EVENTS_MAX = 500
+LINKS_PER_NODE = 6  # The map draws each node's nearest, or it would be all lines.
+
+_HERE = Path(__file__).parent
+
+
+def write_report(outcome: Outcome, folder: Path) -> Path:
+    body, script = ((_HERE / name).read_text("utf-8") for name in ("body.html", "report.js"))
+    page = render_page(f"Tocsin: {outcome.world.scenario.name}", body, script, _data(outcome))
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / REPORT_NAME).write_text(page, "utf-8")
+    return folder / REPORT_NAME
+
+
+def headline(outcome: Outcome) -> str:
+    summary, fires = outcome.summary, outcome.world.scenario.fires
+    fire = "The fire" if len(fires) == 1 else "The first fire"
+    if summary["first_confirmed_s"] is not None:
+        return f"{fire} was confirmed {_span(summary['first_confirmed_s'])} after it started."
+    if summary["first_suspected_s"] is not None:
+        return f"{fire} was suspected after {_span(summary['first_suspected_s'])}, never confirmed."
+    if fires:
+        return "No node noticed the fire."
+    if summary["false_confirmed"]:
+        return "There was no fire, yet the network confirmed one."
+    return "There was no fire, and the network confirmed none."
+
+
+def _span(seconds: float | None) -> str:
+    if seconds is None:
+        return "never"
+    minutes, rest_s = divmod(round(seconds), 60)
+    return f"{minutes} min {rest_s} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def _tiles(outcome: Outcome) -> list[tuple[str, str]]:
+    summary = outcome.summary
+    after_ignition = [
+        (_span(summary["first_suspected_s"]), "until a node suspected it"),
+        (_span(summary["first_confirmed_s"]), "until witnesses confirmed it"),
+        (_span(summary["all_informed_s"]), "until every running node knew"),
+    ]
+    return [
+        *(after_ignition if outcome.world.scenario.fires else ()),
+        (str(summary["false_confirmed"]), "false alarms confirmed"),
+        (f"{summary['burnt']} of {summary['nodes']}", "nodes lost to the fire"),
+    ]
+
+
+def _data(outcome: Outcome) -> dict[str, Any]:
+    world = outcome.world
+    scenario = world.scenario
+    ignition_s = min((fire.at_s for fire in scenario.fires), default=None)
+    start = scenario.zoned_start
+    return {
+        "name": scenario.name,
+        "seed": outcome.summary["seed"],
+        "headline": headline(outcome),
+        "tiles": _tiles(outcome),
+        "startLocalS": start.timestamp() + (start.utcoffset() or timedelta()).total_seconds(),
+        "zone": start.tzname(),
+        "ignitionS": ignition_s,
+        "endS": scenario.duration_s,
+        "wind": {"speed": scenario.weather.wind_m_s, "from": scenario.weather.wind_from_deg},
+        "dutyCycle": scenario.radio.duty_cycle_allowed,
+        "sizeM": world.landscape.size_m,
+        "view": _view(world),
+        "terrain": terrain_picture(world.landscape),
+        "arrival": arrival_picture(world.arrival_s, ignition_s or 0.0, scenario.duration_s),
+        "nodes": [
+            {"name": site.name, "x": round(east_m), "y": round(north_m)}
+            for site, (east_m, north_m) in zip(world.sites, world.positions_m, strict=True)
+        ],
+        "links": _drawn_links(outcome),
+        "events": outcome.moments[:EVENTS_MAX],
+        "fields": NodeShot._fields,
+        "shots": [_shot(shot, world) for shot in outcome.shots],
+    }
+
+
+def _shot(shot: Shot, world: World) -> dict[str, Any]:
+    return {
+        "time": shot.time_s,
+        "smoke": smoke_picture(world, shot.time_s),
+        "nodes": [[round(v, 4) if isinstance(v, float) else v for v in row] for row in shot.nodes],
+        "hazards": [
+            {
+                "label": f"{str(verdict.hazard).capitalize()} {verdict.level}",
+                "level": verdict.level,
+                "witnesses": [node_id - 1 for node_id in verdict.witnesses],
+                "reason": verdict.reason,
+            }
+            for verdict in shot.verdicts
+        ],
+    }
+
+
+def _view(world: World) -> tuple[float, float, float]:
+    """The square around the nodes and all that burns: its middle, and its width."""
+    axis_m = world.landscape.axis_m
+    rows, columns = np.nonzero(np.isfinite(world.arrival_s))
+    points_m = np.vstack([world.positions_m, np.column_stack([axis_m[columns], axis_m[rows]])])
+    low_m, high_m = points_m.min(axis=0), points_m.max(axis=0)
+    east_m, north_m = ((low_m + high_m) / 2).tolist()
+    return east_m, north_m, max(1.2 * float((high_m - low_m).max()), 50 * CELL_M)
+
+
+def _drawn_links(outcome: Outcome) -> list[tuple[int, int]]:
+    """Of the links that work both ways."""
+    at_m, working = outcome.world.positions_m, set(outcome.links)
+    reach: dict[int, list[tuple[float, int]]] = {}
+    for a, b in outcome.links:
+        if (b, a) in working:
+            reach.setdefault(a, []).append((math.dist(at_m[a], at_m[b]), b))
+    nearest = ((a, b) for a, others in reach.items() for _, b in sorted(others)[:LINKS_PER_NODE])
+    return sorted({(min(link), max(link)) for link in nearest})

@@ -1,0 +1,150 @@
+const FLAMES_S = 360;
+const PLAY_STEP_MS = 130;
+const STATES = {
+  calm: "nothing", smoke: "distant smoke", suspected: "a suspected fire",
+  confirmed: "a confirmed fire", stale: "old reports, with no all-clear",
+};
+
+const shots = DATA.shots.map((shot) => ({
+  ...shot,
+  nodes: shot.nodes.map((row) => Object.fromEntries(DATA.fields.map((key, i) => [key, row[i]]))),
+}));
+const slider = byId("slider");
+let chosen = null;
+let player = null;
+
+const localTime = (options) => (time) => new Date(1000 * (DATA.startLocalS + time))
+  .toLocaleString("en-GB", { timeZone: "UTC", hour: "2-digit", minute: "2-digit", ...options });
+const clock = localTime(DATA.endS > 6 * 86400 ? { day: "numeric", month: "short" } : { weekday: "short" });
+const shotAt = (time) => {
+  const index = shots.findIndex((shot) => shot.time >= time);
+  return index < 0 ? shots.length - 1 : index;
+};
+const seek = (time) => show(shotAt(time));
+
+const map = new MeshMap(byId("map"), { ...DATA, onSelect: choose });
+map.addPicture("terrain").setAttribute("href", DATA.terrain);
+const smokePicture = map.addPicture("smoke");
+const firePicture = map.addPicture("fire");
+const paintFire = await firePainter();
+
+const stretched = DATA.ignitionS > DATA.endS / 2;
+const marks = [shots[0].time, ...(stretched ? [DATA.ignitionS] : []), DATA.endS];
+const chart = (title, note) =>
+  new TimeChart(byId("charts"), { title, note, marks, clock, onSeek: seek });
+const keys = (names) => html("span", {}, ...Object.entries(names).map(([kind, name]) =>
+  html("span", { class: `key ${kind}` }, `${name} `)));
+const charts = {
+  knowledge: chart("Nodes that know", keys({ confirmed: "confirmed", suspected: "suspected", calm: "nothing" })),
+  smoke: chart("Smoke measured", "PM2.5, µg/m³"),
+  sampling: chart("Sampling", "readings an hour"),
+  battery: chart("Battery", "% full"),
+  mode: chart("Nodes by power mode", keys({ normal: "normal", low: "low", ultra_low: "ultra low" })),
+  airtime: chart("Radio airtime", "% of the last hour; dashed is the limit"),
+};
+
+async function firePainter() {
+  const image = Object.assign(new Image(), { src: DATA.arrival });
+  await image.decode();
+  const canvas = html("canvas", { width: image.width, height: image.height });
+  const context = canvas.getContext("2d", { willReadFrequently: true });
+  context.drawImage(image, 0, 0);
+  const coded = context.getImageData(0, 0, image.width, image.height).data;
+  const spanS = Math.max(DATA.endS - DATA.ignitionS, 1);
+  return (time) => {
+    const painted = context.createImageData(image.width, image.height);
+    for (let i = 0; i < coded.length; i += 4) {
+      const sinceS = time - DATA.ignitionS - ((coded[i] * 256 + coded[i + 1]) / 65535) * spanS;
+      if (coded[i + 2] || sinceS < 0) continue;
+      const flames = [255, 170 - (110 * sinceS) / FLAMES_S, 20, 255];
+      painted.data.set(sinceS < FLAMES_S ? flames : [74, 44, 36, 205], i);
+    }
+    context.putImageData(painted, 0, 0);
+    return canvas.toDataURL();
+  };
+}
+
+function show(index) {
+  const shot = shots[index];
+  slider.value = index;
+  const burningMin = DATA.ignitionS === null ? -1 : Math.floor((shot.time - DATA.ignitionS) / 60);
+  byId("clock").textContent = clock(shot.time) + (burningMin < 0 ? "" : `, ${burningMin} min into the fire`);
+  firePicture.setAttribute("href", paintFire(shot.time));
+  smokePicture.style.display = shot.smoke ? "" : "none";
+  if (shot.smoke) smokePicture.setAttribute("href", shot.smoke);
+  map.draw(shot.nodes, shot.hazards, chosen);
+  Object.values(charts).forEach((each) => each.seek(shot.time));
+  DATA.events.forEach(([time], i) => byId("events").children[i].classList.toggle("later", time > shot.time));
+  showBelief(shot);
+  showNode(shot);
+}
+
+function showBelief({ hazards }) {
+  const lines = hazards.flatMap(({ label, level, witnesses, reason }) => [
+    html("p", { class: `key ${level}` }, html("b", {}, label),
+      witnesses.length === 1 ? ", on the word of one node" : `, on the word of ${witnesses.length} nodes`),
+    html("p", { class: "soft" }, reason),
+  ]);
+  byId("belief").replaceChildren(...(lines.length ? lines : [html("p", { class: "key calm" }, "No hazard reported.")]));
+}
+
+function showNode(shot) {
+  byId("node-name").textContent = chosen === null ? "Pick a node on the map to follow it" : DATA.nodes[chosen].name;
+  if (chosen === null) return byId("node").replaceChildren();
+  const node = shot.nodes[chosen];
+  const facts = node.state in STATES ? {
+    "Knows of": STATES[node.state],
+    "Smoke": node.pm25 === null ? "no reading"
+      : `${Math.round(node.pm25)} µg/m³${node.imputed ? ", estimated from its neighbours" : ""}`,
+    "Battery": `${Math.round(100 * node.charge)}%, ${(node.mode ?? "normal").replace("_", " ")} mode`,
+    "Samples": node.interval_s === null ? "never" : `every ${Math.round(node.interval_s)} s`,
+  } : { State: node.state === "burnt" ? "burnt" : "no power" };
+  byId("node").replaceChildren(...Object.entries(facts).flatMap(([name, value]) =>
+    [html("dt", {}, name), html("dd", {}, value)]));
+}
+
+function drawCharts() {
+  const times = shots.map((shot) => shot.time);
+  const rows = (value) => shots.map((shot) => shot.nodes.map((node) => node.state === "burnt" ? null : value(node)));
+  charts.knowledge.stack(times, rows((node) => node.state), ["confirmed", "suspected", "stale", "smoke", "calm"]);
+  charts.smoke.lines(times, rows((node) => (node.imputed ? null : node.pm25)), chosen);
+  charts.sampling.lines(times, rows((node) => node.interval_s && 3600 / node.interval_s), chosen);
+  charts.battery.lines(times, rows((node) => 100 * node.charge), chosen, { top: 100 });
+  charts.mode.stack(times, rows((node) => node.mode), ["ultra_low", "low", "normal"]);
+  charts.airtime.lines(times, rows((node) => 100 * node.airtime_share), chosen, { limit: 100 * DATA.dutyCycle });
+  show(+slider.value);
+}
+
+function choose(index) {
+  chosen = index === chosen ? null : index;
+  drawCharts();
+}
+
+function togglePlay() {
+  if (!player && +slider.value === shots.length - 1) show(0);
+  player = player ? clearInterval(player) : setInterval(() =>
+    (+slider.value < shots.length - 1 ? show(+slider.value + 1) : togglePlay()), PLAY_STEP_MS);
+  byId("play").textContent = player ? "Pause" : "Play";
+}
+
+byId("subtitle").textContent = `Tocsin simulation · ${DATA.name} · ${DATA.nodes.length} nodes · seed ${DATA.seed} · times in ${DATA.zone}`;
+byId("headline").textContent = DATA.headline;
+byId("tiles").append(...DATA.tiles.map(([figure, meaning]) =>
+  html("div", { class: "card" }, html("b", {}, figure), html("span", { class: "soft" }, meaning))));
+byId("wind").append(html("i", { style: `rotate: ${DATA.wind.from}deg` }, "↓"),
+  ` wind ${Math.round(DATA.wind.speed * 3.6)} km/h (${Math.round(DATA.wind.speed * 2.237)} mph)`);
+byId("events").append(...DATA.events.map(([time, kind, text]) => {
+  const button = html("button", { class: kind }, html("time", {}, clock(time)), html("span", {}, text));
+  button.onclick = () => seek(time);
+  return html("li", {}, button);
+}));
+byId("stretched").hidden = !stretched;
+byId("play").onclick = togglePlay;
+slider.max = shots.length - 1;
+slider.oninput = () => show(+slider.value);
+
+// Open a little after the alarm, where there is most to see.
+const alarm = DATA.events.find(([time, kind]) => kind === "confirmed" && time >= DATA.ignitionS);
+slider.value = shotAt(alarm ? alarm[0] + 900 : DATA.endS);
+drawCharts();
+document.body.dataset.ready = "true";

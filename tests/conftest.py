@@ -1,0 +1,64 @@
+"""Outside things that tests need. Without one, a test skips and says why; in CI it fails."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from broker import Broker, find_mosquitto
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("TOCSIN_DATA", ROOT / "../shared/data")).resolve()
+    if not folder.is_dir():
+        pytest.skip(f"no data in {folder}: see docs/benchmarks.md, and set TOCSIN_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ROOT / "examples"
+
+
+@pytest.fixture(scope="session")
+def mosquitto():
+    if not find_mosquitto():
+        pytest.skip("needs mosquitto: apt install mosquitto")
+
+
+@pytest.fixture
+def broker(mosquitto, tmp_path):
+    with Broker(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def page():
+    """A Chromium tab. An error in its console, or any request to a network, fails the test."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("needs Chromium: apt install chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
+        tab, trouble = browser.new_page(), []
+        tab.on("pageerror", trouble.append)
+        tab.on("console", lambda m: m.type == "error" and trouble.append(m.text))
+        tab.on("request", lambda r: r.url.startswith("http") and trouble.append(r.url))
+        yield tab
+        browser.close()
+    assert trouble == []
