@@ -9,7 +9,8 @@ from tocsin.comms.keys import Role
 from tocsin.runtime.messages import Priority, Readings, Report, Shared
 
 # A user's type has a five-byte number that spells its own rules, so that nodes without its code
-# still carry it: this marker, priority (2 bits), lifetime in minutes (14), hash of its name (16).
+# still carry it: this marker, priority (2 bits), lifetime in minutes (14), whether it is for
+# neighbours only (1), and a hash of its name (15).
 CUSTOM_MARKER = 0xFF
 CUSTOM_MINUTES_MAX = (1 << 14) - 1
 CUSTOM_RECORDS_MAX = 32
@@ -44,7 +45,7 @@ def kind_of(cls: type[Shared]) -> Kind:
     if cls in _BUILT_IN:
         return _BUILT_IN[cls]
     minutes = min(max(math.ceil(cls.lifetime_s / 60), 1), CUSTOM_MINUTES_MAX)
-    name_hash = zlib.crc32(cls.__name__.encode()) & 0xFFFF
+    name_hash = zlib.crc32(cls.__name__.encode()) & 0x7FFF | cls.neighbours_only << 15
     kind = kind_numbered(CUSTOM_MARKER << 32 | cls.priority << 30 | minutes << 16 | name_hash)
     assert kind, "every priority has a number"
     return kind
@@ -57,4 +58,5 @@ def kind_numbered(number: int) -> Kind | None:
         return _BY_NUMBER.get(number)
     priority = Priority(min(number >> 30 & 3, Priority.BULK))
     minutes = number >> 16 & CUSTOM_MINUTES_MAX
-    return Kind(number, priority, minutes * 60.0, CUSTOM_RECORDS_MAX, frozenset(Role))
+    signers = frozenset(() if number >> 15 & 1 else Role)
+    return Kind(number, priority, minutes * 60.0, CUSTOM_RECORDS_MAX, signers)

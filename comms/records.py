@@ -5,8 +5,9 @@ import math
 
 import msgspec
 
-from tocsin.comms.keys import SIGNATURE_BYTES, Keys, Member, verify
+from tocsin.comms.keys import Keys
 from tocsin.comms.kinds import CUSTOM_MARKER, Kind
+from tocsin.comms.roster import SIGNATURE_BYTES, Member, verify
 from tocsin.comms.wire import Reader, varint
 from tocsin.runtime.messages import NodeId
 

@@ -37,6 +37,7 @@ class Shared(Message, frozen=True, array_like=True, omit_defaults=True):
     priority: ClassVar[Priority] = Priority.ROUTINE
     lifetime_s: ClassVar[float] = 3600.0
     recalled_s: ClassVar[float] = 0.0  # How long after it expires a restarted agent still gets it.
+    neighbours_only: ClassVar[bool] = False  # One hop, once, and unsigned: the cheapest there is.
 
 
 S = TypeVar("S", bound=Shared, covariant=True)
