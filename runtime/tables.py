@@ -6,7 +6,7 @@ import math
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -14,8 +14,12 @@ from pathlib import Path
 from tocsin.runtime.errors import InputError
 
 PREAMBLE_MAX_LINES = 100
+LINE_MAX_CHARACTERS = 50_000_000
 SEPARATORS = ",;\t|"
+_SMALL_DIGITS = str.maketrans("₀₁₂₅²³", "012523")
 MISSING = frozenset({"", "-", "--", "na", "n/a", "nan", "null", "none", "#n/a"})
+
+Rows = Iterator[tuple[int, list[str]]]  # Line numbers and cells.
 
 
 @dataclass
@@ -23,7 +27,7 @@ class Table:
     path: Path
     header: list[str]
     preamble: str  # The lines above the header.
-    rows: Iterator[tuple[int, list[str]]]  # Line number and cells, as wide as the header.
+    rows: Rows  # As wide as the header.
 
     def column(self, *names: str) -> int | None:
         """The first column with one of these names, whatever its case and punctuation."""
@@ -40,7 +44,7 @@ class Table:
 
 
 def simplify(name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")
+    return re.sub(r"[^a-z0-9]+", "_", name.lower().translate(_SMALL_DIGITS)).strip("_")
 
 
 def parse_number(text: str) -> float | None:
@@ -54,61 +58,69 @@ def parse_number(text: str) -> float | None:
 
 def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> Table:
     """Open `path` at the first row that `is_header` accepts; `wanted` describes such a row."""
-    lines = _lines(path)
-    head = list(islice(lines, PREAMBLE_MAX_LINES))
-    separator = _separator(head)
-    rows = _rows(path, chain(head, lines), separator)
-    for line, cells in rows:
+    return find_table(path, read_rows(path, read_lines(path)), is_header, wanted)
+
+
+def find_table(
+    path: Path, rows: Rows, is_header: Callable[[list[str]], bool], wanted: str
+) -> Table:
+    preamble = ""
+    for _, cells in islice(rows, PREAMBLE_MAX_LINES):
         if is_header(cells):
-            return Table(path, cells, "".join(head[: line - 1]), _fitted(path, rows, cells))
-        if line > PREAMBLE_MAX_LINES:
-            break
+            return Table(path, cells, preamble, _fitted(path, rows, cells))
+        preamble += " ".join(cells) + "\n"
     raise InputError(f"{path}: found no header row with {wanted}")
 
 
-def _lines(path: Path) -> Iterator[str]:
+def read_lines(path: Path, errors: str = "strict") -> Iterator[str]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-            yield from file
+        with opener(path, "rt", encoding="utf-8-sig", errors=errors, newline="") as file:
+            while line := file.readline(LINE_MAX_CHARACTERS):
+                if len(line) == LINE_MAX_CHARACTERS:
+                    raise InputError(f"{path}: has a line of over {len(line):,} characters")
+                yield line
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _separator(lines: list[str]) -> str:
-    """The one that splits most lines into equally many cells. A comma may be a decimal mark."""
-
-    def merit(separator: str) -> tuple[int, bool]:
-        unquoted = (re.sub(r'"[^"]*"', "", line) for line in lines)
-        widths = Counter(filter(None, (line.count(separator) for line in unquoted)))
-        return max(widths.values(), default=0), separator != ","
-
-    best = max(SEPARATORS, key=merit)
-    return best if merit(best)[0] else ","
-
-
-def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def read_rows(path: Path, lines: Iterator[str], separators: str = SEPARATORS) -> Rows:
+    head = list(islice(lines, PREAMBLE_MAX_LINES))
+    separator = _separator(head, separators)
+    reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = list(map(str.strip, row))
             if any(cells):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"{path}:{reader.line_num}: {error}") from None
 
 
-def _fitted(
-    path: Path, rows: Iterator[tuple[int, list[str]]], header: list[str]
-) -> Iterator[tuple[int, list[str]]]:
+def _separator(lines: list[str], separators: str) -> str:
+    """The one that splits most lines into equally many cells. A comma may be a decimal mark."""
+    unquoted = [re.sub(r'"[^"]*"| +', lambda m: m[0][0], line.strip(" \r\n")) for line in lines]
+
+    def merit(separator: str) -> tuple[float, bool]:
+        widths = Counter(filter(None, (line.count(separator) for line in unquoted)))
+        # Times and names hold spaces too, so those must win clearly.
+        return max(widths.values(), default=0) / (3 if separator == " " else 1), separator != ","
+
+    best = max(separators, key=merit)
+    return best if merit(best)[0] else ","
+
+
+def _fitted(path: Path, rows: Rows, header: list[str]) -> Rows:
     width = len(header)
     for line, cells in rows:
-        if any(cells[width:]):
-            raise InputError(
-                f"{path}:{line}: {len(cells)} cells under a header of {width}; "
-                "put quotes around a value that holds the separator"
-            )
+        if len(cells) != width:
+            if any(cells[width:]):
+                raise InputError(
+                    f"{path}:{line}: {len(cells)} cells under a header of {width}; "
+                    "put quotes around a value that holds the separator"
+                )
+            cells = cells[:width] + [""] * (width - len(cells))
         if cells != header:  # Joined exports repeat it.
-            yield line, cells[:width] + [""] * (width - len(cells))
+            yield line, cells

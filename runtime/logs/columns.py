@@ -1,43 +1,128 @@
-"""What a column's title says about its quantity and unit."""
+"""What a column's title says about it: the table of names, units and missing-value codes."""
 
 import re
-from typing import NamedTuple
 
-from tocsin.runtime.messages import Channel
 from tocsin.runtime.tables import simplify
 
-# Matched against the simplified title. The first match wins.
+
+def _words(*choices: str) -> re.Pattern[str]:
+    return re.compile(rf"(^|_)({'|'.join(choices)})(_|$)")
+
+
+# Everything is matched against the simplified title, and the first match wins.
+SITE = re.compile(
+    r"(site|station|location|sensor|device|node)(_?(name|id|index|num))?|id|local_site_name"
+)
+# Bookkeeping, labels and forecasts: numbers, but no readings.
+BOOKKEEPING = re.compile(
+    r"\d*|[ilofr]|cnt|poc|record|row|index|seq|unnamed.*|stat|status.*|uptime.*|version|anomaly|"
+    r"is_anomaly|changepoint|label|class|fire_alarm|percent_complete|daily_obs_count|elevation|"
+    r"forecast.*|(.*_)?(id|code|fips|flags?|qc|quality|lat|lon|latitude|longitude)"
+)
+_DERIVED = _words("aqi", "std", "sd", "stdev", "sigma", "count", "raw", "rms", "uncertainty")
+_NOT_AIR = _words(
+    *("panel", "water", "sea", "soil", "dew", "dewpoint", "internal", "int", "cpu", "board"),
+    *("battery", "batt", "fuel", "box", "inlet", "filter", "wet", "apparent", "chill", "vapou?r"),
+)
 _QUANTITIES = {
-    "pm25": r"(^|_)pm_?2_?5(_|$)",
-    "pm10": r"(^|_)pm_?10(_|$)",
-    "co": r"^(co|carbon_monoxide)(_|$)",
-    "temperature": r"^(air_?)?(t|temp|temperature)(_|$)",
-    "humidity": r"^(rh|humidity|relative_humidity)(_|$)",
-    "pressure": r"^(pressure|pres|baro)(_|$)",
-    "water_level": r"^water_level(_|$)",
-    "wind_speed": r"^(wind_speed|ws|wspd)(_|$)",
+    "pm25": _words(r"(mc_?)?pm_?2[_p]?5(cf1|atm|[ab])?(?!_10(_|$)(?!min))"),
+    "pm10": _words(r"(mc_?)?pm_?10(p0)?(cf1|atm|[ab])?(?!_2_5)"),
+    "co": _words("co", "carbon_monoxide"),
+    "predicted_tide": _words("predicted", "predictions?"),
+    "water_level": _words(
+        *("water_?level", "sea_?level(?!_pres)", "wl", "tide", "verified", "preliminary"),
+        *("stage", "ga[u]?ge_height"),
+    ),
+    "wave_height": _words("wvht", "hs", "hm0", "hsig", "swh", "wave_?height"),
+    "wave_period": _words("dpd", "tp", "(wave|peak)_?period"),
+    "wind_direction": _words("wd", "wdir", "wind_?dir(ection)?"),
+    "wind_speed": _words("ws", "wspd", "wind_?speed", "wind(?=_m_s|_mph|_kt|$)"),
+    "temperature": _words("(air_?)?temp(erature?)?[cf]?", "air_?t[cf]?", "atmp", "^a?t(?!_s$)"),
+    "humidity": _words("rhx?", "(rel(ative)?_?)?hum(idity)?"),
+    "pressure": _words("pres(sure)?", "baro?", "barometer", "bp", "m?slp"),
+    "acceleration": _words("(heave_|vertical_|z_)?acc(el(eration)?)?(?!_[xy](_|$))z?", "^az"),
+    "vehicle_count": _words("vehicles?"),
 }
-# Scale and offset to the quantity's own unit, by a word of the title.
-_CONVERSIONS = {
-    "pm25": {"mg": (1000.0, 0.0)},
-    "pm10": {"mg": (1000.0, 0.0)},
-    "co": {"ppb": (0.001, 0.0)},
-    "temperature": {"f": (5 / 9, -160 / 9), "degf": (5 / 9, -160 / 9), "k": (1.0, -273.15)},
-    "pressure": {"pa": (0.01, 0.0), "kpa": (10.0, 0.0), "inhg": (33.8639, 0.0)},
-    "water_level": {"ft": (0.3048, 0.0), "cm": (0.01, 0.0), "mm": (0.001, 0.0)},
-    "wind_speed": {"mph": (0.44704, 0.0), "kt": (0.514444, 0.0)},
+# A bare concentration, as dust monitors write it: the inlet sets the size, not the logger.
+CONCENTRATION = _words("conc(rt|hr|entration)?")
+# These scalings are PurpleAir's, whose thermometers report °F and do not say so.
+FAHRENHEIT_SIGN = re.compile(r"pm_?2_?5_(cf_?1|atm|alt)")
+
+_MASS = {"[u]?g_?m_?3?": 1.0, "mg(_?m_?3?)?": 1000.0}
+_LENGTH = {
+    "ft|feet|foot": 0.3048,
+    "cm": 0.01,
+    "mm": 0.001,
+    "inch(es)?": 0.0254,
+    "m|met(er|re)s?": 1,
+}
+_SCALES: dict[str, dict[str, float]] = {
+    "pm25": _MASS,
+    "pm10": _MASS,
+    "co": {"ppm": 1, "ppb": 0.001, "mg_?m3?": 0.873, "u?g_?m3?": 0.000873},  # At 25 °C.
+    "temperature": {
+        "(deg(rees?)?|temp|airt)?f|fahrenheit": 5 / 9,
+        "(deg(rees?)?|temp|airt)?c|celsius|k|kelvin": 1,
+    },
+    "humidity": {"pct|percent|rh": 1},
+    "pressure": {
+        "hpa|mb|mbar|millibars?": 1,
+        "kpa": 10,
+        "pa": 0.01,
+        "in_?hg": 33.8639,
+        "mm_?hg": 1.33322,
+        "psia?": 68.9476,
+        "dbar": 100,
+        "(?<=_)bar": 1000,
+    },
+    "water_level": _LENGTH,
+    "predicted_tide": _LENGTH,
+    "wave_height": _LENGTH,
+    "wave_period": {"s|secs?|seconds": 1},
+    "wind_speed": {
+        "mph|miles_hour": 0.44704,
+        "kts?|kn|knots": 0.514444,
+        "km_?h|kph": 1 / 3.6,
+        "m_?s|mps|met(er|re)s_second": 1,
+    },
+    "wind_direction": {"deg(t|rees)?": 1},
+    "acceleration": {"m_?s_?2?": 1, "g": 9.80665, "mg": 0.00980665},
+    "vehicle_count": {"vehicles": 1},
+}
+
+_ANY_MISSING = (-9999.0, -9999.9, -999.0, -999.9, -99_999.0, -7999.0, -6999.0)
+_NINES = (999.0, 999.9, 9999.0, 9999.9, 99_999.0, -99.0, -99.9, -99.99)
+_MISSING = {
+    **dict.fromkeys(("pm25", "pm10", "co"), (9999.0, 99_999.0, -99.0, -99.9)),
+    **dict.fromkeys(("temperature", "humidity", "wind_direction"), _NINES),
+    **dict.fromkeys(("wtmp", "dewp", "mwd"), _NINES),
+    **dict.fromkeys(("wave_height", "wave_period", "wind_speed"), (99.0, 99.9, 99.99, *_NINES)),
+    **dict.fromkeys(("gst", "apd", "vis", "tide", "ptdy"), (99.0, *_NINES)),
+    **dict.fromkeys(("water_level", "predicted_tide"), (9999.0, 99_999.0, -99.999, -32_767.0)),
+    "pressure": (9999.0, 9999.9, 0.0),  # 999 is a fair reading.
 }
 
 
-class Column(NamedTuple):
-    channel: Channel
-    scale: float = 1.0
-    offset: float = 0.0
-
-
-def identify(title: str) -> Column:
+def quantity_of(title: str) -> str | None:
     simple = simplify(title)
-    quantity = next((name for name, rule in _QUANTITIES.items() if re.search(rule, simple)), None)
-    conversions = _CONVERSIONS.get(quantity or "", {})
-    unit = next((word for word in simple.split("_") if word in conversions), "")
-    return Column(Channel(title, quantity), *conversions.get(unit, ()))
+    quantity = next((name for name, rule in _QUANTITIES.items() if rule.search(simple)), None)
+    if quantity != "vehicle_count" and _DERIVED.search(simple):
+        return None
+    if quantity in ("temperature", "humidity") and _NOT_AIR.search(simple):
+        return None
+    return None if quantity == "pressure" and re.search("vapou?r|tend", simple) else quantity
+
+
+def conversion(quantity: str, text: str) -> tuple[float, float] | None:
+    """Scale and offset to the quantity's own unit, if `text` names a unit of it."""
+    simple = simplify(re.sub("[µμ]", "u", text).replace("%", " pct"))
+    for unit, scale in _SCALES.get(quantity, {}).items():
+        if match := _words(unit).search(simple):
+            if quantity != "temperature":
+                return scale, 0.0
+            return scale, -273.15 if match[2][0] == "k" else -32 * scale * (scale != 1)
+    return None
+
+
+def missing_codes(title: str, quantity: str | None) -> tuple[float, ...]:
+    return _ANY_MISSING + _MISSING.get(quantity or "", ()) + _MISSING.get(simplify(title), ())

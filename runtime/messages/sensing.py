@@ -22,6 +22,7 @@ UNITS = {
     "acceleration": "m/s²",
     "vehicle_count": "vehicles",
     "wind_direction": "°",
+    "predicted_tide": "m",
 }
 QUANTITIES = tuple(UNITS)
 

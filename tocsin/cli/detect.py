@@ -42,7 +42,7 @@ def detect(
             file.writelines(f"{iso_time(time_s)},{score:.6g}\n" for time_s, score in rows)
 
     channels = [
-        {"name": c.name, "quantity": c.quantity, "unit": c.unit, "max": round(float(highest), 6)}
+        {"name": c.name, "quantity": c.quantity, "unit": c.unit, "max": float(f"{highest:.7g}")}
         for c, highest in zip(log.channels, np.nanmax(log.values, axis=0), strict=True)
     ]
     alerts = [
