@@ -21,9 +21,10 @@ from tocsin.runtime.settings import Plugin
 def assemble(config: NodeConfig, platform: Platform, keys: Keys | None = None) -> Node:
     """A node, ready to `start`. Call it in the running loop. `keys` overrides the config's."""
     setup = Setup(config, keys or _keys_for(config))
+    roles = STANDARD_AGENTS | ({"watch": "tocsin.agents.watch:Watch"} if config.waker else {})
     standard = [
         Plugin(name, find_class(where, Agent, {}, Path()), setup)
-        for name, where in STANDARD_AGENTS.items()
+        for name, where in roles.items()
         if name not in config.without
     ]
     links = [
@@ -34,7 +35,7 @@ def assemble(config: NodeConfig, platform: Platform, keys: Keys | None = None) -
         setup.keys.member.name,
         platform,
         agents=[*standard, *links, *config.agents],
-        devices=[*config.sensors, *config.links, *filter(None, [config.gauge])],
+        devices=[*config.sensors, *config.links, *filter(None, [config.gauge, config.waker])],
         samples_max=config.storage.samples_max,
     )
 

@@ -10,8 +10,9 @@ from tocsin.comms.consensus import ConsensusSettings
 from tocsin.comms.links import Link
 from tocsin.models.settings import DetectionSettings
 from tocsin.power.gauge import Gauge
-from tocsin.power.manager import PowerSettings
 from tocsin.power.sampling import SamplingSettings
+from tocsin.power.settings import PowerSettings
+from tocsin.power.waker import Waker
 from tocsin.runtime.agent import Agent
 from tocsin.runtime.config import load_config
 from tocsin.runtime.errors import suggest
@@ -26,14 +27,31 @@ STANDARD_AGENTS = {
     "mesh": "tocsin.agents.mesh:MeshAgent",
     "consensus": "tocsin.agents.consensus:Consensus",
     "power": "tocsin.agents.power:PowerManager",
+    "watch": "tocsin.agents.herald:Herald",
     "detection": "tocsin.agents.detection:Detection",
     "imputation": "tocsin.agents.imputation:Imputation",
     "sensing": "tocsin.agents.sensing:Sensing",
 }
 BUILT_IN: dict[type, dict[str, str]] = {
     Agent: {},
-    Sensor: {},
-    Gauge: {"system": "tocsin.power.gauge:SystemGauge"},
+    Sensor: {
+        "hwmon": "tocsin.runtime.sensors.linux:HwmonSensor",
+        "iio": "tocsin.runtime.sensors.linux:IioSensor",
+        "log": "tocsin.runtime.sensors.replay:ReplayedLog",
+        "mqtt": "tocsin.runtime.sensors.mqtt:MqttSensor",
+        "pms5003": "tocsin.runtime.sensors.pms5003:Pms5003",
+    },
+    Gauge: {
+        "ina2xx": "tocsin.power.drivers.linux:InaGauge",
+        "power_supply": "tocsin.power.drivers.linux:PowerSupplyGauge",
+        "system": "tocsin.power.gauge:SystemGauge",
+        "vedirect": "tocsin.power.drivers.vedirect:VeDirectGauge",
+    },
+    Waker: {
+        "command": "tocsin.power.drivers.wakers:CommandWaker",
+        "rtc": "tocsin.power.drivers.wakers:RtcWaker",
+        "witty_pi": "tocsin.power.drivers.witty_pi:WittyPi",
+    },
     Link: {"mqtt": "tocsin.comms.links.mqtt:MqttLink"},
 }
 
@@ -70,12 +88,19 @@ class NodeConfig(Behaviour, frozen=True):
     sensors: tuple[Plugin[Sensor], ...] = ()
     links: tuple[Plugin[Link], ...] = ()
     gauge: Plugin[Gauge] | None = None
+    waker: Plugin[Waker] | None = None  # Without one, the node never halts.
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
         for key in ("name", "place"):
             if self.keys and getattr(self, key):
                 yield Problem(key, "comes from the signed roster in `keys`", "remove this line")
+        if self.waker and (not self.gauge or self.gauge.name == "system"):
+            what = "needs the gauge of a node's own battery: a laptop is never halted"
+            yield Problem("waker", what, "set `gauge`, or remove this")
+        cap_mw = self.power.cap_mw
+        if cap_mw and not self.waker and cap_mw < 1000 * self.power.idle_w:
+            yield Problem("power", "cap_mw is under idle_w", "add a `waker`, or raise the cap")
 
 
 def load_node_config(path: Path, more: Catalogue | None = None) -> NodeConfig:

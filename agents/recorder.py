@@ -4,9 +4,20 @@ import logging
 
 from tocsin.agents.standard import StandardAgent
 from tocsin.agents.status import Snapshot, describe_verdict
-from tocsin.runtime import on
-from tocsin.runtime.messages import Fault, Hazards, MeshState, PowerPlan, Sample, Verdict
+from tocsin.runtime import Heard, on
+from tocsin.runtime.messages import (
+    Fault,
+    Hazards,
+    MeshState,
+    Notice,
+    PowerPlan,
+    Sample,
+    Subsystem,
+    Verdict,
+)
 
+FLUSH_J = 0.15  # One synced batch on an SD card: an assumption.
+FLUSH_STRETCH_MAX = 6.0
 CHANGE_FLUSH_S = 5.0  # How soon a change worth asking about reaches the disk.
 
 log = logging.getLogger(__name__)
@@ -15,6 +26,7 @@ log = logging.getLogger(__name__)
 class Recorder(StandardAgent):
     def start(self) -> None:
         self._faults_now: dict[str, str] = {}
+        self._notices: dict[tuple[int, int], Heard[Notice]] = {}
         self._neighbour_count = 0
         self._timer = self.timer(self._flush)
         self._timer.set(self.now_s)
@@ -35,6 +47,11 @@ class Recorder(StandardAgent):
             mesh=mesh,
             hazards=hazards.verdicts,
             faults=self._faults_now,
+            notices=[
+                (heard.name, heard.message.text)
+                for heard in self._notices.values()
+                if heard.message.text and self.now_s < heard.expires_s
+            ],
         )
         node.store.put("status", snapshot)
 
@@ -61,6 +78,11 @@ class Recorder(StandardAgent):
         self._flush_soon()
 
     @on
+    def keep_notice(self, notice: Heard[Notice]) -> None:
+        self._notices[notice.origin, notice.key] = notice
+        self._flush_soon()
+
+    @on
     def watch_neighbours(self, mesh: MeshState) -> None:
         if len(mesh.neighbours) != self._neighbour_count:
             self._neighbour_count = len(mesh.neighbours)
@@ -70,6 +92,11 @@ class Recorder(StandardAgent):
         self._timer.set(min(self._timer.due_s or self.now_s, self.now_s + CHANGE_FLUSH_S))
 
     def _flush(self) -> None:
-        self._timer.set(self.now_s + self.settings.config.storage.flush_s)
+        interval_s = self.settings.config.storage.flush_s
+        plan: PowerPlan | None = self.node.bus.latest(PowerPlan)
+        if plan and plan.budget_w:  # Routine data waits for the budget; alerts never do.
+            affordable_s = FLUSH_J / max(plan.budget_w[Subsystem.STORAGE], 1e-9)
+            interval_s = min(max(interval_s, affordable_s), interval_s * FLUSH_STRETCH_MAX)
+        self._timer.set(self.now_s + interval_s)
         self.node.supervisor.save()
         self.node.sync()

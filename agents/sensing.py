@@ -10,6 +10,7 @@ from tocsin.runtime import on
 from tocsin.runtime.messages import (
     Assessment,
     Channel,
+    Interest,
     PowerPlan,
     Sample,
     SamplingPace,
@@ -33,7 +34,8 @@ class Sensing(StandardAgent):
         self._warm_up_s = max((sensor.warm_up_s for _, sensor in self._sensors), default=0.0)
         self._sample_j = sum(sensor.warm_up_s * sensor.awake_w for _, sensor in self._sensors)
         self._plan = PowerPlan()
-        self._novelty = self._alarm = 0.0
+        self._interests: dict[str, float] = {}
+        self._interest = 0.0
         self._interval_s = self.settings.config.sampling.fastest_s
         self._announced_s = 0.0
         self._sampled_s = -math.inf
@@ -52,21 +54,24 @@ class Sensing(StandardAgent):
 
     @on
     def follow_urgency(self, urgency: Urgency) -> None:
-        self._alarm = urgency.level / ALARM_URGENCY
-        self._hasten()
+        self._take_interest("alarm", urgency.level / ALARM_URGENCY)
 
     @on
     def follow_novelty(self, assessment: Assessment) -> None:
-        self._novelty = assessment.novelty
-        self._hasten()
+        self._take_interest("novelty", assessment.novelty)
 
-    def _hasten(self) -> None:
-        if (self._novelty or self._alarm) and (wanted_s := self._wanted_s()) < self._interval_s:
+    def _take_interest(self, reason: str, level: float) -> None:
+        """Each reason for a closer look holds until it is given again; the strongest one counts."""
+        self._interests[reason] = level
+        if (interest := max(self._interests.values())) != self._interest:
+            self._interest = interest
+            self.publish(Interest(min(interest, 1.0)))
+        if interest and (wanted_s := self._wanted_s()) < self._interval_s:
             self._interval_s = wanted_s
             self._schedule()
 
     def _wanted_s(self) -> float:
-        plan, interest = self._plan, max(self._novelty, self._alarm)
+        plan, interest = self._plan, self._interest
         budget_w = plan.budget_w[Subsystem.SENSING] if plan.budget_w else None
         settings = self.settings.config.sampling
         return next_interval_s(

@@ -9,9 +9,10 @@ from tocsin.agents.config import NodeConfig
 from tocsin.comms.keys import Keys
 from tocsin.runtime import Agent
 from tocsin.runtime.errors import DeviceError, InputError
-from tocsin.runtime.messages import Fault
+from tocsin.runtime.messages import Fault, Notice
 
 READ_TIMEOUT_S = 10.0
+NOTICE_MAX_BYTES = 110
 
 T = TypeVar("T")
 
@@ -32,6 +33,10 @@ class StandardAgent(Agent):
         if part not in self._faults or self._faults[part] != reason:
             self._faults[part] = reason
             self.publish(Fault(part, reason))
+
+    def notify(self, topic: int, text: str) -> None:
+        """Tell the operator, wherever they ask. Empty text withdraws the topic's notice."""
+        self.share(Notice(text.encode()[:NOTICE_MAX_BYTES].decode(errors="ignore")), topic)
 
     def ask(
         self, part: str, read: Callable[[], T | Awaitable[T]], then: Callable[[T | None], None]

@@ -25,6 +25,7 @@ class Snapshot(msgspec.Struct, frozen=True):
     mesh: MeshState
     hazards: tuple[Verdict, ...]
     faults: dict[str, str]
+    notices: list[tuple[str, str]] = []  # From any node of the mesh: its name, and what it says.
 
 
 def describe_verdict(verdict: Verdict) -> dict[str, Any]:
@@ -66,6 +67,10 @@ def read_status(state_dir: Path) -> dict[str, Any]:
         "posture": snapshot.plan.posture.value,
         "charge": snapshot.plan.charge,
         "hours_left": snapshot.plan.hours_left,
+        "battery_health": snapshot.plan.health,
+        "panel": snapshot.plan.panel.value,
+        "budget_w": msgspec.to_builtins(snapshot.plan.budget_w),
+        "affordable_wake_period_s": snapshot.plan.period_s,
         "agents": [
             {"name": name, "running": running and alive, "crashes": crashes}
             for name, (alive, crashes) in snapshot.agents.items()
@@ -74,6 +79,7 @@ def read_status(state_dir: Path) -> dict[str, Any]:
         "frames": dict(snapshot.mesh.counts),
         "hazards": [describe_verdict(verdict) for verdict in snapshot.hazards],
         "faults": snapshot.faults,
+        "notices": [{"node": name, "text": text} for name, text in snapshot.notices],
         "recent_alerts": [
             {"time": iso_time(wall_s), **msgspec.json.decode(text)} for wall_s, text in alerts
         ],

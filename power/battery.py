@@ -1,19 +1,13 @@
-"""How full the battery is: counted energy, pulled towards what its rested voltage says."""
+"""What is known of each kind of battery: its voltage curve, temperature limits and life."""
 
-import math
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import pairwise
 
-from tocsin.power.gauge import GaugeReading
-from tocsin.runtime.settings import Count, Positive, Section
+from tocsin.runtime.settings import Count, Positive, Problem, Section
 
 CHARGE_EFFICIENCY = 0.95
-RESTED_C_RATE = 0.03  # Under this share of capacity per hour, the voltage is near its rested value.
-VOLTAGE_ERROR_V = 0.015  # Per cell: the converter, temperature and hysteresis together.
-VOLTAGE_INDEPENDENT_S = 4 * 3600.0  # That error changes slowly: close readings share it.
-COUNTING_VARIANCE_PER_S = 0.03**2 / 86_400
-GAP_MAX_S = 1800.0
 
 
 class Chemistry(StrEnum):
@@ -35,56 +29,52 @@ _RESTED_V = {
     ),
     Chemistry.LEAD_ACID: tuple(1.90 + 0.25 * charge for charge in _CHARGES),
 }
+_CHARGING_C = {Chemistry.LEAD_ACID: (-10.0, 50.0)}
+_LITHIUM_CHARGING_C = (0.0, 45.0)
+DISCHARGING_MIN_C = -20.0
+# Full cycles until a fifth of the capacity is gone: assumptions, which measurement corrects.
+_CYCLES = {Chemistry.LIFEPO4: 3000, Chemistry.LI_ION: 500, Chemistry.LEAD_ACID: 400}
 
 
 class BatterySettings(Section, frozen=True):
-    capacity_wh: Positive = 64.0  # One 20 Ah LiFePO4 cell.
+    capacity_wh: Positive = 64.0  # When new. One 20 Ah LiFePO4 cell.
     chemistry: Chemistry = Chemistry.LIFEPO4
     cells: Count = 1  # In series.
+    curve_v: tuple[Positive, ...] = ()  # Rested volts per cell, in even steps from empty to full.
+
+    def problems(self) -> Iterator[Problem]:
+        rising = all(low < high for low, high in pairwise(self.curve_v))
+        if self.curve_v and not (rising and len(self.curve_v) > 1):
+            yield Problem(
+                "curve_v", "needs two or more rising voltages", "list them from empty to full"
+            )
 
     def rested_v(self, charge: float) -> float:
-        return self.cells * _interpolate(charge, _CHARGES, _RESTED_V[self.chemistry])
+        charges, volts = self._curve()
+        return self.cells * _interpolate(charge, charges, volts)
 
     def charge_at(self, rested_v: float) -> float:
-        return _interpolate(rested_v / self.cells, _RESTED_V[self.chemistry], _CHARGES)
+        charges, volts = self._curve()
+        return _interpolate(rested_v / self.cells, volts, charges)
 
+    def is_plausible(self, voltage_v: float) -> bool:
+        """Whether this battery could show this voltage while it runs a node."""
+        volts = self._curve()[1]
+        return 0.75 * volts[0] <= voltage_v / self.cells <= 1.25 * volts[-1]
 
-class BatteryEstimator:
-    """A one-state Kalman filter. Voltage counts for little where the curve is flat."""
+    def may_charge(self, temperature_c: float | None) -> bool:
+        coldest_c, hottest_c = _CHARGING_C.get(self.chemistry, _LITHIUM_CHARGING_C)
+        return temperature_c is None or coldest_c <= temperature_c <= hottest_c
 
-    def __init__(self, battery: BatterySettings, state: tuple[float, float, float] | None) -> None:
-        self._battery = battery
-        self.state = state  # Time, charge and its variance: what to save across a reboot.
+    @property
+    def fade_per_cycle(self) -> float:
+        return 0.2 / _CYCLES[self.chemistry]
 
-    def update(self, reading: GaugeReading, now_s: float) -> float | None:
-        """The charge as a fraction, or None if the reading cannot tell."""
-        if reading.charge is not None:
-            return min(max(reading.charge, 0.0), 1.0)
-        if reading.voltage_v is None:
-            return None
-        battery = self._battery
-        error_v = VOLTAGE_ERROR_V * battery.cells
-        seen = battery.charge_at(reading.voltage_v)
-        low, high = (battery.charge_at(reading.voltage_v + e) for e in (-error_v, error_v))
-        seen_variance = max((high - low) / 2, 0.01) ** 2
-        rate_per_h = (reading.battery_w or 0.0) / battery.capacity_wh
-        if abs(rate_per_h) > RESTED_C_RATE:
-            seen_variance += (2 * rate_per_h) ** 2
-
-        then_s, charge, variance = self.state or (-math.inf, seen, seen_variance)
-        elapsed_s = now_s - then_s
-        # After a gap, or a reading far from the count, the count is what is wrong.
-        lost = elapsed_s > GAP_MAX_S or not low - 0.25 <= charge <= high + 0.25
-        if lost or reading.battery_w is None:
-            charge, variance = seen, seen_variance
-        elif elapsed_s > 0:
-            charge += rate_per_h * (CHARGE_EFFICIENCY if rate_per_h > 0 else 1) * elapsed_s / 3600
-            variance += COUNTING_VARIANCE_PER_S * elapsed_s
-            gain = variance / (variance + seen_variance * VOLTAGE_INDEPENDENT_S / elapsed_s)
-            charge = min(max(charge + gain * (seen - charge), 0.0), 1.0)
-            variance *= 1 - gain
-        self.state = (now_s, charge, variance)
-        return charge
+    def _curve(self) -> tuple[Sequence[float], Sequence[float]]:
+        if self.curve_v:
+            steps = len(self.curve_v) - 1
+            return [step / steps for step in range(steps + 1)], self.curve_v
+        return _CHARGES, _RESTED_V[self.chemistry]
 
 
 def _interpolate(x: float, xs: Sequence[float], ys: Sequence[float]) -> float:

@@ -1,109 +1,166 @@
-"""The power policy, in three levels: the days ahead, the subsystems, and the inference mode."""
+"""The power policy: what the days ahead allow, and from that the plan and the length of a halt.
+
+It has no I/O. A node's power agent and the year-long runs of `tocsin size` both drive it.
+"""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Mapping
 
-from tocsin.power.battery import BatterySettings
+import msgspec
+
+from tocsin.power.budget import split
+from tocsin.power.charge import ChargeCount
+from tocsin.power.gauge import GaugeReading
+from tocsin.power.harvest import HarvestHistory
+from tocsin.power.modes import mode_within, next_mode
+from tocsin.power.settings import SLEEP_MAX_S, PowerSettings
+from tocsin.power.watch import SENTINEL_SHARE
 from tocsin.runtime.messages import Mode, Posture, PowerPlan, Subsystem
-from tocsin.runtime.settings import NonNegative, Positive, Problem, Section
 
-HORIZON_H = 72
-HYSTERESIS = 1.25  # A mode is left only with this much more energy than it took to enter it.
-ALERT_URGENCY = 0.3
-CRISIS_URGENCY = 0.8
-# Computing, radio, sensing and storage.
-SHARES = {
-    Posture.MONITORING: (0.1, 0.2, 0.6, 0.1),
-    Posture.ALERT: (0.3, 0.3, 0.3, 0.1),
-    Posture.CRISIS: (0.4, 0.5, 0.1, 0.0),
-}
+DARK_SPELL_H = 240.0  # With no sun at all, the spare energy falls by a factor of e in this time.
+HARVEST_SPENT_WHEN_FULL = 1.5
+NIGHT_H = 12.0  # No forecast is trusted to come sooner.
+GAUGE_MARGIN = 0.05  # Of capacity, kept above the reserve because the charge is an estimate.
+FLAT_CHARGE = 0.05  # Below this a node halts even in an emergency, while it still can cleanly.
+FULL_CHARGE = 0.9
 # A hazard close by is what the battery is for: it may be spent over this many hours.
 SPEND_WITHIN_H = {Posture.ALERT: 12.0, Posture.CRISIS: 6.0}
+BLIND_PERIOD_S = 900.0
+PERIOD_MIN_S = 120.0
+STAY_UP_MARGIN = 1.1  # A node that halts stays up again only with this much more than it needs.
+LOAD_WEIGHT = 0.1
+FORCED_CHARGE_C_RATE = 0.02
 
 
-class PowerSettings(Section, frozen=True):
-    battery: BatterySettings = BatterySettings()
-    idle_w: Positive = 0.6  # A Pi Zero 2 W, before sensors and radio.
-    reserve_wh: NonNegative = 14.0  # Kept for an emergency.
-    low_below_h: Positive = 6.0
-    ultra_low_below_h: Positive = 1.0
+class PowerMemory(msgspec.Struct):
+    """All that the policy keeps across a halt."""
 
-    def problems(self) -> Iterator[Problem]:
-        if self.reserve_wh >= self.battery.capacity_wh:
-            what = f"{self.reserve_wh:g} Wh leaves nothing of the battery for ordinary days"
-            yield Problem("reserve_wh", what, f"try {self.battery.capacity_wh / 5:g}")
-        if self.ultra_low_below_h >= self.low_below_h:
-            yield Problem("ultra_low_below_h", "must be under low_below_h", "lower it")
+    count: ChargeCount = msgspec.field(default_factory=ChargeCount)
+    harvest: HarvestHistory = msgspec.field(default_factory=HarvestHistory)
+    mode: Mode = Mode.NORMAL
+    solar_w: float = 0.0
+    air_c: float | None = None  # Stands in for the battery's, where the gauge has no thermometer.
+    period_s: float | None = None
 
 
-def posture_for(urgency: float) -> Posture:
-    if urgency > CRISIS_URGENCY:
-        return Posture.CRISIS
-    return Posture.ALERT if urgency > ALERT_URGENCY else Posture.MONITORING
+class PowerPolicy:
+    def __init__(
+        self, settings: PowerSettings, memory: PowerMemory | None = None, sentinel: bool = False
+    ) -> None:
+        self.settings = settings
+        self.memory = memory or PowerMemory()
+        self.charge: float | None = None
+        self._sentinel = sentinel
+        self._free_w = 0.0  # Sunlight that is lost unless it is used at once.
+        self._load_w = settings.idle_w
 
+    @property
+    def capacity_wh(self) -> float:
+        return self.settings.battery.capacity_wh * self.memory.count.health
 
-def plan(
-    settings: PowerSettings,
-    mode: Mode,
-    charge: float | None,
-    load_w: float,
-    outlook_w: Sequence[float] | None,
-    urgency: float,
-) -> PowerPlan:
-    """Decide from the present `mode` and the estimates. `outlook_w` is hourly, for a day."""
-    posture = posture_for(urgency)
-    if charge is None:
-        return PowerPlan(mode, posture)
-    stored_wh = charge * settings.battery.capacity_wh
-    if posture is Posture.MONITORING:
-        affordable_w = _affordable_w(stored_wh, settings.reserve_wh, outlook_w)
-    else:
-        affordable_w = stored_wh / SPEND_WITHIN_H[posture]
-    spare_w = max(affordable_w - settings.idle_w, 0.0)
-    budget_w = {
-        part: share * spare_w for part, share in zip(Subsystem, SHARES[posture], strict=True)
-    }
+    def observe(self, reading: GaugeReading, now_s: float, halted_s: float = 0.0) -> None:
+        """Take a reading. `halted_s` is the time that the node was off since the last."""
+        settings, memory, mean_w = self.settings, self.memory, reading.battery_w
+        temperature_c = memory.air_c if reading.temperature_c is None else reading.temperature_c
+        storable = settings.battery.may_charge(temperature_c)
+        solar_w = reading.solar_w
+        if solar_w is None and mean_w is not None:
+            solar_w = max(mean_w + settings.idle_w, 0.0)  # The least that it can be.
+        if mean_w is not None and solar_w is not None:
+            self._load_w += LOAD_WEIGHT * (max(solar_w - mean_w, settings.idle_w) - self._load_w)
+            if halted_s:  # Nothing counted meanwhile: take the sun as it was at both ends.
+                off_w = storable * (solar_w + memory.solar_w) / 2 - settings.halted_w
+                if self._sentinel and memory.period_s:
+                    off_w -= SENTINEL_SHARE * settings.wake_j / memory.period_s
+                mean_w += (off_w - mean_w) * halted_s / max(now_s - memory.count.time_s, halted_s)
+        self.charge = memory.count.update(settings.battery, reading, mean_w, now_s)
 
-    modes = list(Mode)
-    needed = _mode_for(settings, stored_wh, load_w, outlook_w, posture)
-    if modes.index(needed) < modes.index(mode):
-        cautious = _mode_for(settings, stored_wh / HYSTERESIS, load_w, outlook_w, posture)
-        needed = min(mode, cautious, key=modes.index)
-    return PowerPlan(needed, posture, charge, stored_wh / load_w, budget_w)
+        self._free_w = 0.0
+        if solar_w is not None:
+            memory.solar_w = solar_w
+            balanced = abs(reading.battery_w or 0.0) < 0.1 * solar_w
+            held_back = balanced and (not storable or (self.charge or 0.0) > FULL_CHARGE)
+            memory.harvest.observe(solar_w, storable, held_back, now_s)
+            if held_back or not storable:
+                self._free_w = solar_w
 
+    def doubt(self, reading: GaugeReading) -> str | None:
+        """What is wrong with the battery or its settings, as far as one reading shows."""
+        battery, voltage_v = self.settings.battery, reading.voltage_v
+        if voltage_v is not None and not battery.is_plausible(voltage_v):
+            what = f"{battery.cells} {battery.chemistry} in series"
+            return f"{voltage_v:.0f} V does not fit {what}; check the wiring and power.battery"
+        charging = (reading.battery_w or 0.0) > FORCED_CHARGE_C_RATE * battery.capacity_wh
+        if charging and not battery.may_charge(reading.temperature_c):
+            return "charged outside its safe temperatures; fit a charger with a thermistor"
+        return None
 
-def _affordable_w(stored_wh: float, reserve_wh: float, outlook_w: Sequence[float] | None) -> float:
-    """The steady draw that keeps the reserve for three days or, with no outlook, one dark day."""
-    if outlook_w is None:
-        return (stored_wh - reserve_wh) / 24
-    harvests_wh = accumulate([*outlook_w] * (HORIZON_H // 24), initial=stored_wh - reserve_wh)
-    return min(total_wh / hours for hours, total_wh in enumerate(harvests_wh) if hours)
+    def affordable_w(self, posture: Posture) -> float | None:
+        """The mean draw that the battery allows, or None if the charge is unknown.
 
+        In calm it is a share of the expected harvest, which rises with the charge so that the
+        battery settles near full, plus a trickle that would last through a long dark spell.
+        """
+        if self.charge is None:
+            return None
+        capacity_wh = self.capacity_wh
+        if posture is not Posture.MONITORING:
+            return self.charge * capacity_wh / SPEND_WITHIN_H[posture]
+        kept_wh = self.settings.reserve_wh + GAUGE_MARGIN * capacity_wh
+        spare_wh = self.charge * capacity_wh - kept_wh
+        if spare_wh <= 0:
+            return 0.0
+        if (harvest_w := self.memory.harvest.mean_w) is None:
+            return spare_wh / 24
+        share = HARVEST_SPENT_WHEN_FULL * (spare_wh / (capacity_wh - kept_wh)) ** 2
+        return min(share * harvest_w + spare_wh / DARK_SPELL_H, spare_wh / NIGHT_H)
 
-def _mode_for(
-    settings: PowerSettings,
-    stored_wh: float,
-    load_w: float,
-    outlook_w: Sequence[float] | None,
-    posture: Posture,
-) -> Mode:
-    hours_left = stored_wh / load_w
-    lowest_wh = _lowest_wh(stored_wh, load_w, outlook_w, settings.battery.capacity_wh)
-    if hours_left < settings.ultra_low_below_h:
-        return Mode.ULTRA_LOW
-    if hours_left < settings.low_below_h:
-        return Mode.ULTRA_LOW if lowest_wh <= 0 and posture is Posture.MONITORING else Mode.LOW
-    short = posture is Posture.MONITORING and lowest_wh < settings.reserve_wh
-    return Mode.LOW if short else Mode.NORMAL
+    def choose_period_s(self, posture: Posture) -> float | None:
+        """The time from one wake to the next that can be paid for, or None to stay up."""
+        settings, memory, affordable_w = self.settings, self.memory, self.affordable_w(posture)
+        if self.charge is not None and self.charge < FLAT_CHARGE:
+            period_s: float | None = SLEEP_MAX_S
+        elif posture is not Posture.MONITORING:
+            period_s = None
+        else:
+            if affordable_w is None:  # Neither full nor empty: no bolder than before.
+                period_s = max(memory.period_s or 0.0, BLIND_PERIOD_S)
+            else:
+                period_s = self._period_s(affordable_w, self._free_w)
+            if settings.cap_mw and (capped_s := self._period_s(settings.cap_mw / 1000, 0.0)):
+                period_s = max(period_s or 0.0, capped_s)
+        memory.period_s = period_s
+        return period_s
 
+    def plan(self, posture: Posture, wants_w: Mapping[Subsystem, float], now_s: float) -> PowerPlan:
+        """`wants_w` is what each subsystem would draw if nothing held it back."""
+        settings, memory = self.settings, self.memory
+        total_w, hours_left = self.affordable_w(posture), None
+        if total_w is not None and self.charge is not None:
+            total_w += self._free_w
+            stored_wh = self.charge * self.capacity_wh
+            hours_left = stored_wh / self._load_w
+            outlook_w = memory.harvest.outlook_w(now_s)
+            memory.mode = next_mode(
+                settings, memory.mode, stored_wh, self._load_w, outlook_w, posture
+            )
+        if settings.cap_mw:
+            total_w = min(settings.cap_mw / 1000, math.inf if total_w is None else total_w)
+        budget_w = None
+        if total_w is not None:
+            budget_w = split(settings, posture, total_w - settings.idle_w, wants_w)
+        computing_w = budget_w[Subsystem.COMPUTING] if budget_w else math.inf
+        computing_w = min(computing_w, (settings.inference_cap_mw or math.inf) / 1000)
+        mode = mode_within(memory.mode, computing_w, wants_w[Subsystem.COMPUTING])
+        period_s = self.choose_period_s(posture)
+        health, panel = memory.count.health, memory.harvest.panel.state
+        return PowerPlan(mode, posture, self.charge, hours_left, budget_w, health, panel, period_s)
 
-def _lowest_wh(
-    stored_wh: float, load_w: float, outlook_w: Sequence[float] | None, capacity_wh: float
-) -> float:
-    """The least that the battery will hold in the next day, if the outlook is known."""
-    lowest_wh = math.inf
-    for solar_w in outlook_w or ():
-        stored_wh = min(stored_wh + solar_w - load_w, capacity_wh)
-        lowest_wh = min(lowest_wh, stored_wh)
-    return lowest_wh
+    def _period_s(self, affordable_w: float, free_w: float) -> float | None:
+        settings = self.settings
+        margin = STAY_UP_MARGIN if self.memory.period_s else 1.0
+        if affordable_w / margin + free_w >= settings.awake_w:
+            return None
+        cost_j = settings.wake_j * (1 - free_w / settings.awake_w)
+        spare_w = max(affordable_w - settings.halted_w, cost_j / SLEEP_MAX_S)
+        return max(cost_j / spare_w, PERIOD_MIN_S, 1.5 * settings.wake_s)

@@ -8,12 +8,12 @@ from tocsin.runtime.settings import Positive, Problem, Section
 
 EASING = 1.25  # The most that one calm sample lengthens the interval.
 STRETCH = {Mode.NORMAL: 1.0, Mode.LOW: 2.0, Mode.ULTRA_LOW: 4.0}
-STARVED_STRETCH = 4.0  # However empty the battery, a fire must still be sensed.
 
 
 class SamplingSettings(Section, frozen=True):
     fastest_s: Positive = 15.0
     calm_s: Positive = 120.0
+    slowest_s: Positive = 300.0  # However empty the battery, a fire must still be sensed.
 
     def problems(self) -> Iterator[Problem]:
         if self.fastest_s > self.calm_s:
@@ -30,10 +30,10 @@ def next_interval_s(
     budget_w: float | None,
 ) -> float:
     """`interest` runs from 0 in calm to 1 for novelty or an alarm nearby."""
-    calm_s = settings.calm_s * STRETCH[mode]
+    calm_s, fastest_s = settings.calm_s * STRETCH[mode], settings.fastest_s * STRETCH[mode]
     if budget_w is not None and sample_j:
-        affordable_s = sample_j / budget_w if budget_w else math.inf
-        calm_s = max(calm_s, min(affordable_s, settings.calm_s * STARVED_STRETCH))
-    fastest_s = settings.fastest_s * STRETCH[mode]
+        calm_s = max(calm_s, sample_j / budget_w if budget_w else math.inf)
+    calm_s = min(calm_s, max(settings.slowest_s, settings.calm_s))
+    fastest_s = min(fastest_s, calm_s)
     wanted_s: float = calm_s * (fastest_s / calm_s) ** min(max(interest, 0.0), 1.0)
     return min(wanted_s, interval_s * EASING)

@@ -19,6 +19,7 @@ class Platform(ABC):
     """
 
     random: Random
+    may_halt = False  # True only where the computer is the node, and nothing else.
 
     @abstractmethod
     def wall_s(self) -> float:
@@ -39,6 +40,10 @@ class Platform(ABC):
     @abstractmethod
     async def offload(self, work: Callable[[], T], modelled_s: float) -> T:
         """Run slow `work` away from the loop. A simulation charges `modelled_s` for it."""
+
+    def in_use(self) -> bool:
+        """Whether somebody is logged in, whom a halt would cut off."""
+        return False
 
     def computed(self, modelled_s: float) -> None:
         """Note a burst of computing, so that a simulated battery pays for it."""

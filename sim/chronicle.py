@@ -59,6 +59,8 @@ class Chronicle:
             station.node.bus.subscribe(Fault, partial(self._note_fault, station), fail)
             if station.node.boots == 1 and self._network.now_s <= BOOT_SPREAD_S + SUPPLY_TICK_S:
                 return
+            if station.woke:
+                return
             self._rebooted.add(station.index)
         if event in _STATION_EVENTS:
             self._tell(event, _STATION_EVENTS[event].format(station.name))
@@ -139,7 +141,7 @@ class Chronicle:
         ]
 
     def _check_informed(self, story: _Story) -> None:
-        running = {station.index for station in self._network.stations if station.node}
+        running = {s.index for s in self._network.stations if s.node or s.halted}
         if running and not story.all_informed and running <= story.informed:
             story.all_informed = True
             self._tell("informed", f"All {len(running)} running nodes know of the {story.hazard}")

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from tocsin.comms.links import Link, LinkTraits, Port
 from tocsin.power.gauge import Gauge, GaugeReading
+from tocsin.power.waker import Waker
 from tocsin.runtime.devices import Device
 from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.node import Node
@@ -51,6 +52,11 @@ class AirSensor(_OnStation, Sensor):
 class SupplyGauge(_OnStation, Gauge):
     def read(self) -> GaugeReading:
         return self.station.supply.read_gauge(self.network.now_s)
+
+
+class TimerWaker(_OnStation, Waker):
+    async def halt(self, off_s: float, sentinel_interval_s: float | None) -> None:
+        self.network.loop.call_soon(self.station.halt, off_s)
 
 
 class LoraLink(_OnStation, Link):

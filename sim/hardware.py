@@ -1,17 +1,18 @@
 """A simulated node's panel, battery and gauge. docs/simulation.md gives the sources."""
 
 from random import Random
+from typing import Literal
 
-from tocsin.power.battery import BatterySettings
+from tocsin.power.battery import CHARGE_EFFICIENCY, DISCHARGING_MIN_C, BatterySettings
 from tocsin.power.gauge import GaugeReading
 from tocsin.runtime.settings import Fraction, NonNegative, Section
 
-CHARGE_EFFICIENCY = 0.95
-CHARGING_RANGE_C = (0.0, 45.0)
 RESTART_CHARGE = 0.02  # The supply's own hysteresis, so that a flat node does not boot at once.
 SAG_V_PER_C_RATE = 0.15  # Per cell.
 BUSY_W = 1.15  # On top of idle.
-BOOT_J = 60.0
+BOOT_S = 25.0
+BOOT_J = 45.0  # With 30 s of warm-up at 1.15 W, a wake comes to 80 J.
+COLD_START_W = 1.15
 RADIO_LISTEN_W = 0.055
 RADIO_SEND_W = 0.67
 
@@ -21,6 +22,7 @@ class HardwareSettings(Section, frozen=True):
     panel_efficiency: Fraction = 0.7
     charge: Fraction = 0.8  # At the start.
     rtc: bool = True  # Without one, a node cannot know how long it was off.
+    waker: Literal["none", "timer", "sentinel"] = "none"  # With none, a node never halts.
     clock_drift_ppm: NonNegative = 20.0
 
 
@@ -37,13 +39,18 @@ class Supply:
         self._random = random
         self._loads_w: dict[str, float] = {}
         self._load_w = self._solar_w = self._settled_s = 0.0
-        self._temperature_c = 20.0
+        self._temperature_c, self._may_charge = 20.0, True
         self._voltage_error_v = random.gauss(0, 0.004) * battery.cells
         self._current_gain = random.gauss(1, 0.01)
 
     @property
     def charge(self) -> float:
         return self.stored_wh / self._battery.capacity_wh
+
+    @property
+    def too_cold(self) -> bool:
+        """The battery's protection has opened, and the panel alone cannot carry the load."""
+        return self._temperature_c < DISCHARGING_MIN_C and self._solar_w < COLD_START_W
 
     def draw(self, part: str, watts: float, now_s: float) -> None:
         self._settle(now_s)
@@ -68,6 +75,7 @@ class Supply:
         hardware = self._hardware
         self._solar_w = hardware.panel_w * hardware.panel_efficiency * sunlight_w_m2 / 1000
         self._temperature_c = temperature_c
+        self._may_charge = self._battery.may_charge(temperature_c)
 
     def read_gauge(self, now_s: float) -> GaugeReading:
         self._settle(now_s)
@@ -82,8 +90,7 @@ class Supply:
         )
 
     def _battery_w(self) -> float:
-        coldest_c, hottest_c = CHARGING_RANGE_C
-        accepts = self.charge < 1 and coldest_c <= self._temperature_c <= hottest_c
+        accepts = self._may_charge and self.stored_wh < self._battery.capacity_wh
         net_w = self._solar_w - self._load_w
         return net_w if accepts else min(net_w, 0.0)
 

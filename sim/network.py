@@ -12,7 +12,7 @@ from tocsin.agents.config import Behaviour, NodeConfig
 from tocsin.comms.keys import Authority
 from tocsin.runtime.settings import Plugin, Section
 from tocsin.runtime.sites import Site
-from tocsin.sim.devices import AirSensor, LoraLink, SupplyGauge
+from tocsin.sim.devices import AirSensor, LoraLink, SupplyGauge, TimerWaker
 from tocsin.sim.hardware import HardwareSettings
 from tocsin.sim.loop import VirtualLoop
 from tocsin.sim.radio import Channel, RadioSettings
@@ -58,6 +58,7 @@ class Network:
             sensors=(Plugin("air", AirSensor, Section()),),
             links=(Plugin("lora", LoraLink, Section()),),
             gauge=Plugin("supply", SupplyGauge, Section()),
+            waker=None if hardware.waker == "none" else Plugin("timer", TimerWaker, Section()),
         )
         random = Random(f"{seed} network")
         authority = Authority(random.randbytes)
@@ -97,8 +98,7 @@ class Network:
     def __exit__(self, *_: object) -> None:
         for station in self.stations:
             station.unplugged = True
-            if station.node:
-                station.node.kill()
+            station.switch_off()
         self.loop.run_until(self.now_s + 1)  # For the cancelled tasks to unwind.
         self.loop.close()
         for station in self.stations:

@@ -11,7 +11,7 @@ from tocsin.agents.config import NodeConfig
 from tocsin.comms.keys import Keys
 from tocsin.runtime.node import Node
 from tocsin.runtime.platform import Platform
-from tocsin.sim.hardware import BOOT_J, BUSY_W, RESTART_CHARGE, HardwareSettings, Supply
+from tocsin.sim.hardware import BOOT_J, BOOT_S, BUSY_W, RESTART_CHARGE, HardwareSettings, Supply
 from tocsin.sim.sensor import SensorModel
 
 if TYPE_CHECKING:
@@ -21,6 +21,8 @@ T = TypeVar("T")
 
 
 class Station(Platform):
+    may_halt = True
+
     def __init__(
         self,
         network: "Network",
@@ -45,6 +47,9 @@ class Station(Platform):
         self.burnt = False
         self.unplugged = False
         self.brownouts = 0
+        self.halted = False
+        self.woke = False  # Whether its last boot ended a halt.
+        self._wake: asyncio.TimerHandle | None = None
         self._rtc = hardware.rtc
         self._clock_rate = 1 + self.random.gauss(0, hardware.clock_drift_ppm * 1e-6)
         self._booted_s = 0.0
@@ -77,16 +82,39 @@ class Station(Platform):
 
     def check_supply(self) -> None:
         """Brown out on a flat battery, and boot again once it has recovered."""
-        if self.node and self.supply.stored_wh <= 0:
-            self.brownouts += 1
-            self.lose_power("brownout")
-        elif not (self.node or self.burnt or self.unplugged or self.supply.charge < RESTART_CHARGE):
+        if self.node or self.halted:
+            if self.supply.stored_wh <= 0:
+                self.brownouts += 1
+                self.lose_power("brownout")
+        elif not (self.burnt or self.unplugged or self.supply.charge < RESTART_CHARGE):
             self._boot()
 
-    def lose_power(self, cause: str) -> None:
+    def halt(self, off_s: float) -> None:
+        """Stop cleanly, and have the supply cut until a timer restores it."""
+        if self.node:
+            self.node.supervisor.stop()
+            self.node.sync()
+            self.lose_power("halt")
+            self.halted = True
+            self.supply.draw("waker", self.config.power.halted_w, self.network.now_s)
+            self.wake_after(off_s / self._clock_rate)
+
+    def wake_after(self, off_s: float) -> None:
+        if self._wake:
+            self._wake.cancel()
+        self._wake = self.network.loop.call_later(off_s + BOOT_S, self._boot)
+
+    def switch_off(self) -> None:
+        if self._wake:
+            self._wake.cancel()
         if self.node:
             self.node.kill()
+
+    def lose_power(self, cause: str) -> None:
+        self.switch_off()
+        if self.node or self.halted:
             self.node = self.radio.listener = None
+            self.halted = False
             self.supply.drop_loads(self.network.now_s)
             self.network.note(self, cause)
 
@@ -96,7 +124,8 @@ class Station(Platform):
         self.network.note(self, "burnt")
 
     def _boot(self) -> None:
-        self._booted_s = self.network.now_s
+        self._booted_s, self.woke, self.halted = self.network.now_s, self.halted, False
+        self.supply.drop_loads(self._booted_s)
         self.supply.spend(BOOT_J)
         self.supply.draw("computer", self.config.power.idle_w, self._booted_s)
         self.node = assemble(self.config, self, self.keys)

@@ -27,7 +27,17 @@ from tocsin.runtime.messages.mesh import (
     MeshState,
     Neighbour,
 )
-from tocsin.runtime.messages.power import Mode, Posture, PowerPlan, Subsystem, Urgency
+from tocsin.runtime.messages.power import (
+    Beat,
+    Interest,
+    Mode,
+    Notice,
+    Panel,
+    Posture,
+    PowerPlan,
+    Subsystem,
+    Urgency,
+)
 from tocsin.runtime.messages.sensing import (
     UNITS,
     Channel,
@@ -41,6 +51,7 @@ from tocsin.runtime.messages.sensing import (
 __all__ = [
     "UNITS",
     "Assessment",
+    "Beat",
     "Channel",
     "Evidence",
     "Fault",
@@ -50,6 +61,7 @@ __all__ = [
     "Hazard",
     "Hazards",
     "Heard",
+    "Interest",
     "Level",
     "LinkQuery",
     "LinkState",
@@ -58,7 +70,9 @@ __all__ = [
     "Mode",
     "Neighbour",
     "NodeId",
+    "Notice",
     "Outgoing",
+    "Panel",
     "Posture",
     "PowerPlan",
     "Priority",

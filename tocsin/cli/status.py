@@ -32,6 +32,7 @@ def status(config_file: Path, as_json: bool) -> None:
         "neighbours": [f"{n['name']} over {n['link']}" for n in state["neighbours"]],
         "hazards": [f"{h['hazard']} {h['level']}. {h['reason']}" for h in state["hazards"]],
         "faults": [f"{part}: {reason}" for part, reason in state["faults"].items()],
+        "notices": [f"{notice['node']}: {notice['text']}" for notice in state["notices"]],
     }
     for title, lines in rows.items():
         for number, line in enumerate(lines or ["none"]):

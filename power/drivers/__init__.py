@@ -1,0 +1,1 @@
+"""Gauges and wakers. A node imports only those that its config names."""
