@@ -4,7 +4,16 @@ from tocsin.agents.standard import StandardAgent
 from tocsin.comms.consensus import Sighting, judge, place_of
 from tocsin.comms.kinds import kind_of
 from tocsin.runtime import Heard, on
-from tocsin.runtime.messages import Hazard, Hazards, Level, NodeId, Report, Urgency, Verdict
+from tocsin.runtime.messages import (
+    Hazard,
+    Hazards,
+    Level,
+    NodeId,
+    Report,
+    Revoked,
+    Urgency,
+    Verdict,
+)
 
 NEARBY_RADII = 2.0
 URGENCY_NEARBY = {Level.SUSPECTED: 0.6, Level.CONFIRMED: 1.0, Level.STALE: 0.0}
@@ -33,6 +42,13 @@ class Consensus(StandardAgent):
         if len(same_origin) > kind_of(Report).records_max:
             del self._sightings[min(same_origin, key=lambda s: self._sightings[s][0].version)]
         self._timer.set(self.now_s)  # A frame may bring several reports: judge them together.
+
+    @on
+    def disbelieve(self, revoked: Revoked) -> None:
+        self._sightings = {
+            s: kept for s, kept in self._sightings.items() if s[0] not in revoked.ids
+        }
+        self._timer.set(self.now_s)
 
     def _judge(self) -> None:
         now_s = self.now_s + 1e-3

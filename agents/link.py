@@ -4,7 +4,7 @@ import asyncio
 
 from tocsin.agents.standard import describe
 from tocsin.comms.keys import Keys
-from tocsin.comms.links.base import SEND_TIMEOUT_S, Link
+from tocsin.comms.links.base import Link
 from tocsin.runtime import Agent, on
 from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.messages import Fault, FrameIn, FrameOut, FrameSent, LinkQuery, LinkState
@@ -30,8 +30,8 @@ class LinkAgent(Agent):
         self._set_up(True)
         self.publish(Fault(self._part, None))
 
-    def received(self, frame: bytes, rssi_dbm: float | None = None) -> None:
-        self.publish(FrameIn(self._number, frame, rssi_dbm))
+    def received(self, frame: bytes, rssi_dbm: float | None = None, delay_s: float = 0.0) -> None:
+        self.publish(FrameIn(self._number, frame, rssi_dbm, delay_s))
 
     @on
     def transmit(self, out: FrameOut) -> None:
@@ -43,8 +43,9 @@ class LinkAgent(Agent):
         self._set_up(self._up)
 
     async def _send(self, frame: bytes) -> None:
+        traits = self._link.traits
         try:
-            async with asyncio.timeout(SEND_TIMEOUT_S + self._link.traits.airtime_s(len(frame))):
+            async with asyncio.timeout(traits.send_timeout_s + traits.airtime_s(len(frame))):
                 await self._link.send(frame)
         except (DeviceError, OSError):
             self.publish(FrameSent(self._number, failed=True))

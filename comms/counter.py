@@ -1,30 +1,27 @@
-"""The one counter that numbers a node's frames and records."""
-
-from tocsin.comms.frames import COUNTER_BYTES
-
-LEASE = 256
-OUTBID_MAX = 1 << 8 * COUNTER_BYTES - 1  # Half the range is kept, so no neighbour can exhaust it.
+"""Counters that number a node's frames and records."""
 
 
 class Counter:
-    """Never repeats across reboots, at one disk write in 256 uses.
+    """Never repeats across reboots, at one disk write in `lease` uses.
 
     Save `leased` before a value leaves the node. A boot starts from there, so a value reads as
     (lease, sequence).
     """
 
-    def __init__(self, leased: int = 0) -> None:
-        self.leased = self._last = leased
+    def __init__(self, leased: int = 0, lease: int = 256) -> None:
+        self.leased = self.last = leased
+        self.unsaved = False
+        self._lease = lease
 
     def next(self) -> int:
-        self._last += 1
-        if self._last > self.leased:
-            self.leased = self._last + LEASE - 1
-        return self._last
+        self.last += 1
+        if self.last > self.leased:
+            self.leased, self.unsaved = self.last + self._lease - 1, True
+        return self.last
 
     def outbid(self, seen: int) -> bool:
         """Jump past a value that this node used and forgot. False if it is past already."""
-        if not self._last < seen <= OUTBID_MAX:
+        if seen <= self.last:
             return False
-        self._last = seen + LEASE
+        self.last = seen + self._lease
         return True

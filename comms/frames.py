@@ -1,114 +1,170 @@
-"""Frames: what crosses one hop, sealed with the network key. docs/mesh.md has the layout."""
+"""Frames: what crosses one hop. docs/wire-format.md has the layout, and keyring.py the seal."""
 
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+import msgspec
 
-from tocsin.comms.records import Record
-from tocsin.comms.wire import Reader, RejectedError, varint
+from tocsin.comms.kinds import CUSTOM_MARKER
+from tocsin.comms.records import FINGERPRINT_BYTES, Record, encode_kind
+from tocsin.comms.wire import Reader, RejectedError, id_list, varint
 from tocsin.runtime.messages import NodeId
 
-VERSION = b"\x01"
-COUNTER_BYTES = 5
-OVERHEAD_BYTES = len(VERSION) + 16 + 2 + COUNTER_BYTES  # With the tag and the sender.
+COUNTER_BYTES = 4
+SEAL_BYTES = 1 + 16  # The header and the tag.
+OVERHEAD_BYTES = SEAL_BYTES + 2 + COUNTER_BYTES
 FRAME_MAX_BYTES = 4096
-FINGERPRINT_BYTES = 4
-FINGERPRINT_MAX = (1 << 8 * FINGERPRINT_BYTES) - 1
-INVENTORY_HEAD_BYTES = 3 + 2 * FINGERPRINT_BYTES
+PREFIX_BYTES = 2  # Of a fingerprint: enough to tell records apart in a list.
+PREFIX_MAX = (1 << 8 * PREFIX_BYTES) - 1
+WINDOW_FRAGMENTS = 32
+WRAPPED_KEY_BYTES = 40
+FIRST_KIND = 16
 
 
 class _Section(IntEnum):
-    """Any other first byte starts a record, and is its kind."""
+    """A first byte from `FIRST_KIND` up starts a run of records, and is their kind."""
 
     DIGEST = 0
     NEIGHBOURS = 1
-    INVENTORY = 2
-    OUTBID = 3
+    VIA = 2
+    ASK = 3
+    INVENTORY = 4
+    WANT = 5
+    OUTBID = 6
+    DISOWN = 7
+    NEED = 8
+    FRAGMENT = 9
+    GRANT = 10
 
 
 class Inventory(NamedTuple):
-    """Every live record of the sender's whose fingerprint lies from `low` to `high`."""
+    """Every live record of the sender's whose prefix lies from `low` to `high`."""
 
     low: int
     high: int
-    fingerprints: frozenset[int]
+    prefixes: frozenset[int]
 
 
-class Frame(NamedTuple):
-    sender: NodeId
-    counter: int
+class Need(NamedTuple):
+    parcel: int  # Its manifest's fingerprint.
+    holder: NodeId  # Who should answer; 0 for whoever can.
+    first: int
+    mask: int  # Bit n asks for fragment `first` + n.
+
+
+class Fragment(NamedTuple):
+    parcel: int
+    number: int
+    data: bytes
+
+
+class Frame(msgspec.Struct):
+    sender: NodeId = 0
+    counter: int = 0
     records: Sequence[tuple[Record, float]] = ()  # With their ages.
     digest: int | None = None  # Of all the live records that the sender holds.
-    neighbours: frozenset[NodeId] | None = None
+    neighbours: frozenset[NodeId] | None = None  # Whom the sender hears well.
+    via: frozenset[NodeId] = frozenset()  # Who else has sent these records.
+    ask: NodeId | None = None  # "That node's digest holds something that I lack."
     inventory: Inventory | None = None
+    want: frozenset[int] = frozenset()  # Prefixes, from the node that `ask` names.
     outbid: tuple[NodeId, int] | None = None  # "That node has used this counter already."
-
-
-class Sealer:
-    """AES-SIV needs no nonce, so a disk that rolls back cannot weaken it."""
-
-    def __init__(self, network_key: bytes) -> None:
-        self._cipher = AESSIV(network_key)
-
-    def seal(self, frame: Frame) -> bytes:
-        return VERSION + self._cipher.encrypt(encode(frame), [VERSION])
-
-    def open(self, sealed: bytes) -> Frame:
-        if not OVERHEAD_BYTES <= len(sealed) <= FRAME_MAX_BYTES:
-            raise RejectedError("malformed")
-        if not sealed.startswith(VERSION):
-            raise RejectedError("unknown_version")
-        try:
-            return decode(self._cipher.decrypt(sealed[1:], [VERSION]))
-        except InvalidTag:
-            raise RejectedError("bad_seal") from None
+    disown: int | None = None  # "This counter, which you hold as my latest, was never mine."
+    need: Need | None = None
+    fragments: Sequence[Fragment] = ()
+    grant: tuple[int, bytes] | None = None  # An epoch, and its key wrapped for one node.
 
 
 def encode(frame: Frame) -> bytes:
     out = bytearray(frame.sender.to_bytes(2) + frame.counter.to_bytes(COUNTER_BYTES))
+
+    def add(section: _Section, *parts: bytes) -> None:
+        out.append(section)
+        out.extend(b"".join(parts))
+
     if frame.digest is not None:
-        out += _Section.DIGEST.to_bytes() + frame.digest.to_bytes(FINGERPRINT_BYTES)
+        add(_Section.DIGEST, frame.digest.to_bytes(FINGERPRINT_BYTES))
     if frame.neighbours is not None:
-        out += _Section.NEIGHBOURS.to_bytes() + varint(len(frame.neighbours))
-        out += b"".join(map(varint, sorted(frame.neighbours)))
-    if frame.inventory is not None:
-        low, high, fingerprints = frame.inventory
-        out += _Section.INVENTORY.to_bytes() + varint(len(fingerprints))
-        out += b"".join(n.to_bytes(FINGERPRINT_BYTES) for n in (low, high, *sorted(fingerprints)))
-    if frame.outbid is not None:
-        node_id, counter = frame.outbid
-        out += _Section.OUTBID.to_bytes() + node_id.to_bytes(2) + counter.to_bytes(COUNTER_BYTES)
-    for record, age_s in frame.records:
-        out += record.encode(age_s)
+        add(_Section.NEIGHBOURS, id_list(frame.neighbours))
+    if frame.via:
+        add(_Section.VIA, id_list(frame.via))
+    if frame.ask is not None:
+        add(_Section.ASK, varint(frame.ask))
+    if frame.inventory:
+        low, high, held = frame.inventory
+        add(_Section.INVENTORY, low.to_bytes(2), high.to_bytes(2), _prefix_list(held))
+    if frame.want:
+        add(_Section.WANT, _prefix_list(frame.want))
+    if frame.outbid:
+        add(_Section.OUTBID, varint(frame.outbid[0]), frame.outbid[1].to_bytes(COUNTER_BYTES))
+    if frame.disown is not None:
+        add(_Section.DISOWN, frame.disown.to_bytes(COUNTER_BYTES))
+    if frame.need:
+        parcel, holder, first, mask = frame.need
+        add(_Section.NEED, parcel.to_bytes(4), varint(holder), varint(first), mask.to_bytes(4))
+    for parcel, number, data in frame.fragments:
+        add(_Section.FRAGMENT, parcel.to_bytes(4), varint(number), varint(len(data)), data)
+    if frame.grant:
+        add(_Section.GRANT, varint(frame.grant[0]), frame.grant[1])
+    for kind, run in groupby(frame.records, key=lambda aged: aged[0].kind):
+        encoded = [record.encode(age_s) for record, age_s in run]
+        out += encode_kind(kind) + varint(len(encoded)) + b"".join(encoded)
     return bytes(out)
 
 
 def sealed_size(frame: Frame) -> int:
-    return len(encode(frame)) + len(VERSION) + 16
+    return len(encode(frame)) + SEAL_BYTES
 
 
 @lru_cache(maxsize=8)  # In a simulation, every neighbour decodes the same frame.
 def decode(plain: bytes) -> Frame:
+    """The result is shared: leave it unchanged."""
     reader = Reader(plain)
+    records: list[tuple[Record, float]] = []
+    fragments: list[Fragment] = []
     frame = Frame(reader.fixed(2), reader.fixed(COUNTER_BYTES))
-    records = []
     while not reader.done:
         match reader.fixed(1):
+            case kind if kind >= FIRST_KIND:
+                kind = kind << 32 | reader.fixed(4) if kind == CUSTOM_MARKER else kind
+                records += [Record.read(kind, reader) for _ in range(reader.varint())]
             case _Section.DIGEST:
-                frame = frame._replace(digest=reader.fixed(FINGERPRINT_BYTES))
+                frame.digest = reader.fixed(FINGERPRINT_BYTES)
             case _Section.NEIGHBOURS:
-                neighbours = frozenset(reader.varint() for _ in range(reader.varint()))
-                frame = frame._replace(neighbours=neighbours)
+                frame.neighbours = reader.id_list()
+            case _Section.VIA:
+                frame.via = reader.id_list()
+            case _Section.ASK:
+                frame.ask = reader.varint()
             case _Section.INVENTORY:
-                count = reader.varint()
-                low, high, *held = (reader.fixed(FINGERPRINT_BYTES) for _ in range(count + 2))
-                frame = frame._replace(inventory=Inventory(low, high, frozenset(held)))
+                frame.inventory = Inventory(reader.fixed(2), reader.fixed(2), _prefixes(reader))
+            case _Section.WANT:
+                frame.want = _prefixes(reader)
             case _Section.OUTBID:
-                frame = frame._replace(outbid=(reader.fixed(2), reader.fixed(COUNTER_BYTES)))
-            case kind:
-                records.append(Record.read(kind, reader))
-    return frame._replace(records=tuple(records))
+                frame.outbid = (reader.varint(), reader.fixed(COUNTER_BYTES))
+            case _Section.DISOWN:
+                frame.disown = reader.fixed(COUNTER_BYTES)
+            case _Section.NEED:
+                frame.need = Need(
+                    reader.fixed(4), reader.varint(), reader.varint(), reader.fixed(4)
+                )
+            case _Section.FRAGMENT:
+                parcel, number = reader.fixed(4), reader.varint()
+                fragments.append(Fragment(parcel, number, reader.take(reader.varint())))
+            case _Section.GRANT:
+                frame.grant = (reader.varint(), reader.take(WRAPPED_KEY_BYTES))
+            case _:
+                raise RejectedError("malformed")
+    frame.records, frame.fragments = tuple(records), tuple(fragments)
+    return frame
+
+
+def _prefix_list(prefixes: frozenset[int]) -> bytes:
+    return varint(len(prefixes)) + b"".join(n.to_bytes(PREFIX_BYTES) for n in sorted(prefixes))
+
+
+def _prefixes(reader: Reader) -> frozenset[int]:
+    return frozenset(reader.fixed(PREFIX_BYTES) for _ in range(reader.varint()))

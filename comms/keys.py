@@ -12,7 +12,7 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from tocsin.comms.keyfiles import read_json, write_json
-from tocsin.comms.roster import NODE_ID_MAX, Member, Role, named, verify
+from tocsin.comms.roster import NODE_ID_MAX, Member, Role, named, roster_serial, verify
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
 from tocsin.runtime.messages import NodeId
@@ -30,6 +30,10 @@ class SignedRoster(msgspec.Struct, frozen=True):
     members: list[Member]
     retired: list[NodeId]  # An id is never used again.
     signature: bytes = b""
+
+    @property
+    def serial(self) -> int:
+        return roster_serial(self.members, self.retired)
 
     @property
     def text(self) -> bytes:
@@ -117,9 +121,11 @@ class Authority:
 
     def retire(self, name: str) -> Member:
         """Take the member with this name or id off the roster for good."""
-        member = self.roster.pop(named(self.roster, name).id)
-        self.retired.add(member.id)
-        return member
+        return self.retire_id(named(self.roster, name).id)
+
+    def retire_id(self, node_id: NodeId) -> Member:
+        self.retired.add(node_id)
+        return self.roster.pop(node_id)
 
     def replace(self, name: str, place: Place | None = None) -> Keys:
         """Keys for a new box under an old name. It gets a new id, and the old key is retired."""

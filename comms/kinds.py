@@ -5,15 +5,16 @@ import zlib
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from tocsin.comms.keys import Role
-from tocsin.runtime.messages import Priority, Readings, Report, Shared
+from tocsin.comms.roster import Role
+from tocsin.runtime.messages import Priority, Readings, Report, Revocation, Shared
 
 # A user's type has a five-byte number that spells its own rules, so that nodes without its code
 # still carry it: this marker, priority (2 bits), lifetime in minutes (14), whether it is for
-# neighbours only (1), and a hash of its name (15).
+# neighbours only (1), whether it is unsigned (1), and a hash of its name (14).
 CUSTOM_MARKER = 0xFF
 CUSTOM_MINUTES_MAX = (1 << 14) - 1
 CUSTOM_RECORDS_MAX = 32
+MEMBERS = frozenset({Role.NODE, Role.DRONE, Role.OPERATOR})
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,33 +22,42 @@ class Kind:
     number: int
     priority: Priority
     lifetime_s: float
-    records_max: int  # For each origin. All custom kinds share one allowance.
-    signers: frozenset[Role]  # With none, it is unsigned and goes to direct neighbours only.
+    records_max: int  # For each origin.
+    signers: frozenset[Role]  # With none, it is unsigned, and is neither stored nor repaired.
+    relayed: bool = True
 
     @property
     def allowance(self) -> int:
-        return min(self.number, CUSTOM_MARKER)
+        """Custom kinds share two: what anybody can forge must not push out what is signed."""
+        return min(self.number, CUSTOM_MARKER + bool(self.signers))
 
 
 def _built_in(number: int, cls: type[Shared], records_max: int, *signers: Role) -> Kind:
-    return Kind(number, cls.priority, cls.lifetime_s, records_max, frozenset(signers))
+    """With no signers, it is for neighbours only unless the class says `signed = False`."""
+    relayed = bool(signers) or not (cls.signed or cls.neighbours_only)
+    return Kind(number, cls.priority, cls.lifetime_s, records_max, frozenset(signers), relayed)
 
 
 _BUILT_IN: dict[type[Shared], Kind] = {
-    Report: _built_in(16, Report, 4, *Role),
+    Report: _built_in(16, Report, 4, *MEMBERS),
     Readings: _built_in(17, Readings, 1),
+    Revocation: _built_in(64, Revocation, 1024, Role.OPERATOR),
 }
-_BY_NUMBER = {kind.number: kind for kind in _BUILT_IN.values()}
+REPORT, REVOCATION = _BUILT_IN[Report], _BUILT_IN[Revocation]
+# The manifests of large objects.
+UPDATE = Kind(65, Priority.ROUTINE, math.inf, 32, frozenset({Role.ROOT}))
+PARCEL = Kind(66, Priority.BULK, 24 * 3600.0, 2, MEMBERS)
+_BY_NUMBER = {kind.number: kind for kind in (*_BUILT_IN.values(), UPDATE, PARCEL)}
 
 
 @cache
 def kind_of(cls: type[Shared]) -> Kind:
     if cls in _BUILT_IN:
         return _BUILT_IN[cls]
-    minutes = min(max(math.ceil(cls.lifetime_s / 60), 1), CUSTOM_MINUTES_MAX)
-    name_hash = zlib.crc32(cls.__name__.encode()) & 0x7FFF | cls.neighbours_only << 15
-    kind = kind_numbered(CUSTOM_MARKER << 32 | cls.priority << 30 | minutes << 16 | name_hash)
-    assert kind, "every priority has a number"
+    minutes = math.ceil(min(max(cls.lifetime_s / 60, 1), CUSTOM_MINUTES_MAX))
+    rules = cls.priority << 30 | minutes << 16 | cls.neighbours_only << 15 | (not cls.signed) << 14
+    kind = kind_numbered(CUSTOM_MARKER << 32 | rules | zlib.crc32(cls.__name__.encode()) & 0x3FFF)
+    assert kind, "every custom number has a kind"
     return kind
 
 
@@ -56,7 +66,8 @@ def kind_numbered(number: int) -> Kind | None:
     """None for a kind that only a later version knows."""
     if number >> 32 != CUSTOM_MARKER:
         return _BY_NUMBER.get(number)
-    priority = Priority(min(number >> 30 & 3, Priority.BULK))
-    minutes = number >> 16 & CUSTOM_MINUTES_MAX
-    signers = frozenset(() if number >> 15 & 1 else Role)
-    return Kind(number, priority, minutes * 60.0, CUSTOM_RECORDS_MAX, signers)
+    signers = frozenset() if number >> 14 & 3 else MEMBERS
+    # Only what is signed may use the alerts' airtime.
+    priority = Priority(min(max(number >> 30 & 3, not signers), Priority.BULK))
+    lifetime_s = 60.0 * (number >> 16 & CUSTOM_MINUTES_MAX)
+    return Kind(number, priority, lifetime_s, CUSTOM_RECORDS_MAX, signers, not number >> 15 & 1)

@@ -1,62 +1,227 @@
-"""One link as the mesh sees it: its gossip, its airtime, and whether it can take a frame."""
+"""One link as the mesh sees it: what waits for it, and what it may spend."""
 
 import math
-from collections.abc import Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from random import Random
+from typing import NamedTuple
 
-from tocsin.comms.airtime import AirtimeBudget
-from tocsin.comms.frames import Frame, sealed_size
-from tocsin.comms.gossip import Gossip
-from tocsin.comms.ledger import Ledger
-from tocsin.comms.links.base import SEND_TIMEOUT_S, LinkTraits
+import msgspec
+
+from tocsin.comms.airtime import WINDOW_S
+from tocsin.comms.budget import FILL_MAX, Allowance, EnergyPace, Spending, Tier
+from tocsin.comms.counter import Counter
+from tocsin.comms.frames import OVERHEAD_BYTES, Frame, sealed_size
+from tocsin.comms.freshness import Freshness
+from tocsin.comms.ledger import Entry, Ledger
+from tocsin.comms.links.base import LinkTraits, Way
+from tocsin.comms.neighbours import Neighbourhood
+from tocsin.comms.outbox import Outbox, Pace, Pending
+from tocsin.comms.parcels import Parcels
+from tocsin.comms.records import Slot
+from tocsin.comms.trust import Trust
 from tocsin.runtime.messages import NodeId, Priority
 
+DAY_S = 24 * 3600.0
+SPOOL_MAX = 1000
+RETRY_S = 5.0
+RETRY_MAX_S = 600.0
+SPARE_BYTES = 40  # More than the head of any record and a digest.
 
-class Lane:
-    def __init__(
-        self,
-        ledger: Ledger,
-        traits: LinkTraits,
-        spent: Iterable[tuple[float, float]],
-        counters: dict[NodeId, int],
-        random: Random,
-        now_s: float,
-    ) -> None:
+
+class Holdings(NamedTuple):
+    """What a node's lanes have in common."""
+
+    own_id: NodeId
+    ledger: Ledger
+    trust: Trust
+    parcels: Parcels
+    random: Random
+
+
+class LaneState(msgspec.Struct):
+    """What a lane keeps across reboots."""
+
+    leased: int = 0
+    spent: Sequence[Spending] = ()
+    marks: dict[NodeId, int] = {}
+    spool: Sequence[Slot] = ()
+
+
+class Draft(NamedTuple):
+    frame: Frame
+    tier: Tier
+    packed: Sequence[Pending] = ()
+    epoch: int | None = None  # Of an old key to seal it with.
+
+
+class Lane(ABC):
+    def __init__(self, node: Holdings, traits: LinkTraits, state: LaneState, now_s: float) -> None:
         self.traits = traits
-        self.gossip = Gossip(ledger, traits, random, now_s)
-        self.budget = AirtimeBudget(traits.duty_cycle, spent)
-        self.counters = counters  # The highest heard from each sender, against replays.
         self.up = False
-        self.busy = False
-        self._alerts_wait_s = self._others_wait_s = -math.inf
+        self.in_use = True  # Whether it carries routine records.
+        self.pace = Pace(traits, node.random)
+        self.outbox = Outbox(node.ledger, self.pace)
+        self.neighbourhood = Neighbourhood(node.own_id, traits.all_hear_all)
+        self.freshness = Freshness(node.own_id, Counter(state.leased), state.marks)
+        self.energy = EnergyPace()
+        # Alerts that this link still owes to whoever is at its far end. The ledger holds them.
+        self.spool = dict.fromkeys(state.spool)
+        self.spool_unsaved = False
+        self._node = node
+        self._spent = state.spent
+        self._in_flight: Draft | None = None
+        self._failures = 0
+        self._blocked_s = [-math.inf] * len(Tier)
+        if (frames := traits.satellite_frames_per_day) is None:
+            self._allowance = Allowance(traits.duty_cycle * WINDOW_S, WINDOW_S, state.spent)
+        else:
+            self._allowance = Allowance(frames, DAY_S, state.spent)
+        self._frame_max_bytes = [self._largest_frame(tier) for tier in Tier]
+
+    @abstractmethod
+    def offer(self, entry: Entry, bridged: bool, now_s: float) -> None:
+        """Carry what this node wrote or, if `bridged`, heard on another link."""
+
+    @abstractmethod
+    def _dues_s(self) -> list[float]:
+        """When each tier next has something to say."""
+
+    @abstractmethod
+    def _draft(self, lowest: Tier, now_s: float) -> Draft | None:
+        """The most pressing frame down to that tier. Nothing counts as said until `_sent`."""
+
+    @abstractmethod
+    def _sent(self, draft: Draft, now_s: float) -> None: ...
 
     @property
     def due_s(self) -> float:
-        """When `next_frame` should be called."""
-        if self.busy or not self.up:
+        """When `next_draft` should be called."""
+        if self._in_flight or not self.up:
             return math.inf
-        due_s = self.gossip.due_s
-        if due_s < self._others_wait_s:
-            due_s = min(self._others_wait_s, self.gossip.alert_due_s())
-        return max(due_s, self._alerts_wait_s)
+        return min(map(max, self._dues_s(), self._blocked_s))
 
-    def next_frame(self, sender: NodeId, now_s: float) -> Frame | None:
-        """A frame that is due and within the duty cycle. Its airtime counts as spent."""
+    @property
+    def unsaved(self) -> bool:
+        """Whether `state` must reach the disk before a frame leaves."""
+        return self.freshness.counter.unsaved or self._allowance.unsaved is not None
+
+    def state(self) -> LaneState:
+        if self._allowance.unsaved is not None:
+            self._spent = self._allowance.unsaved
+        counter = self.freshness.counter
+        counter.unsaved, self._allowance.unsaved, self.spool_unsaved = False, None, False
+        return LaneState(counter.leased, self._spent, self.freshness.marks, list(self.spool))
+
+    def set_up(self, up: bool, now_s: float) -> None:
+        self.up = up
+        if not up:
+            self.finished(False, now_s)
+
+    def grant_power(self, watts: float, now_s: float) -> None:
+        self.energy.grant(watts, now_s)
+        self._blocked_s[Tier.ROUTINE :] = [self._blocked_s[Tier.LATE]] * 2
+
+    def next_draft(self, now_s: float) -> Draft | None:
+        """A frame that is due and affordable. What it costs counts as spent."""
         if now_s < self.due_s:
             return None
-        draft = self.gossip.draft(Frame(sender, 0), now_s, now_s < self._others_wait_s)
-        if draft is None:
+        if now_s < self.energy.free_s:
+            self._block(Tier.ROUTINE, self.energy.free_s)
+        open_tiers = sum([blocked_s <= now_s for blocked_s in self._blocked_s])
+        self._node.ledger.expire(now_s)
+        self._drop_what_cannot_go(now_s)
+        if not (draft := self._draft(Tier(open_tiers - 1), now_s)):
             return None
-        frame, priority = draft
-        if airtime_s := self.traits.airtime_s(sealed_size(frame)):
-            free_s = self.budget.free_at_s(airtime_s, priority, now_s)
-            if free_s > now_s:
-                self._others_wait_s = max(self._others_wait_s, free_s)
-                if priority is Priority.ALERT:
-                    self._alerts_wait_s = free_s
+        size_bytes = sealed_size(draft.frame)
+        if cost := self._cost(size_bytes):
+            if (free_s := self._allowance.free_at_s(cost, draft.tier, now_s)) > now_s:
+                self._block(draft.tier, free_s)
                 return None
             # The radio may wait for a clear channel, so book the latest time that it could end.
-            self.budget.spend(airtime_s, now_s + SEND_TIMEOUT_S + airtime_s)
-        self.gossip.sent(frame, now_s)
-        self.busy = True
-        return frame
+            self._allowance.spend(cost, now_s + self.traits.send_timeout_s + cost)
+        if draft.tier >= Tier.ROUTINE:
+            self.energy.spend(self.traits.energy_j(size_bytes), now_s)
+        for pending in draft.packed:
+            self.outbox.remove(pending.entry.record.slot)
+        self._sent(draft, now_s)
+        draft.frame.sender, draft.frame.counter = self._node.own_id, self.freshness.counter.next()
+        self._in_flight = draft
+        return draft
+
+    def finished(self, delivered: bool, now_s: float) -> None:
+        """The link has dealt with the last frame. What it failed to send waits again."""
+        draft, self._in_flight = self._in_flight, None
+        if draft is None:
+            return
+        self._failures = 0 if delivered else self._failures + 1
+        if not delivered:
+            pause_s = RETRY_S * self.pace.beat_s * 2 ** min(self._failures - 1, 16)
+            self._block(Tier.FRESH, now_s + min(pause_s, RETRY_MAX_S if self._slow else RETRY_S))
+        for pending in draft.packed:
+            slot = pending.entry.record.slot
+            if self._node.ledger.entries.get(slot) is not pending.entry:
+                continue
+            if not delivered:
+                self.outbox.add(pending)
+            elif self.spool and self._has_listener():
+                self.unspool(slot)
+
+    def unspool(self, slot: Slot) -> None:
+        if slot in self.spool:
+            del self.spool[slot]
+            self.spool_unsaved = True
+
+    @property
+    def _slow(self) -> bool:
+        return self.traits.way is Way.OUT
+
+    def _has_listener(self) -> bool:
+        return True
+
+    def _add_to_spool(self, entry: Entry) -> None:
+        if entry.kind.priority is Priority.ALERT:
+            self.spool[entry.record.slot], self.spool_unsaved = None, True
+            if len(self.spool) > SPOOL_MAX:
+                del self.spool[next(iter(self.spool))]
+
+    def _spooled(self) -> list[Entry]:
+        entries = self._node.ledger.entries
+        self.spool = {slot: None for slot in self.spool if slot in entries}
+        return [entries[slot] for slot in self.spool]
+
+    def _with_records(self, frame: Frame, tier: Tier, lowest: Tier, now_s: float) -> Draft:
+        # An alert travels light. Anything else takes along whatever is waiting.
+        lowest = min(lowest, Tier.LATE if tier <= Tier.LATE else tier)
+        packed = self.outbox.pack(tier, lowest, self._room_bytes(frame, tier), now_s)
+        frame.records = [self.outbox.aged(pending, now_s) for pending in packed]
+        return Draft(frame, tier, packed)
+
+    def _room_bytes(self, frame: Frame, tier: Tier) -> int:
+        return self._frame_max_bytes[tier] - sealed_size(frame)
+
+    def _drop_what_cannot_go(self, now_s: float) -> None:
+        self.outbox.prune(now_s)
+        for slot, pending in list(self.outbox.waiting.items()):
+            record = pending.entry.record
+            room_bytes = self._frame_max_bytes[pending.tier] - OVERHEAD_BYTES
+            if len(record.payload) + SPARE_BYTES > room_bytes:  # Only then is it worth encoding.
+                alone = Frame(records=[self.outbox.aged(pending, now_s)], digest=0)
+                if self._room_bytes(alone, pending.tier) < 1:
+                    self.outbox.remove(slot)
+
+    def _block(self, tier: Tier, until_s: float) -> None:
+        for lower in range(tier, len(Tier)):
+            self._blocked_s[lower] = max(self._blocked_s[lower], until_s)
+
+    def _cost(self, size_bytes: int) -> float:
+        if self.traits.satellite_frames_per_day is not None:
+            return 1.0
+        return self.traits.airtime_s(size_bytes)
+
+    def _largest_frame(self, tier: Tier) -> int:
+        """Under a tight duty cycle, a full frame could wait for ever."""
+        size_bytes, most = self.traits.frame_max_bytes, self._allowance.limit * FILL_MAX[tier]
+        while size_bytes > OVERHEAD_BYTES and self._cost(size_bytes) > most:
+            size_bytes -= 1
+        return size_bytes

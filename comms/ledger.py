@@ -1,60 +1,83 @@
 """The records that a node holds, in bounded room, with how old each is."""
 
+import heapq
 import math
-from collections import defaultdict
+from collections import defaultdict, deque
+from collections.abc import Set
 from dataclasses import dataclass
 
 from tocsin.comms.kinds import Kind
-from tocsin.comms.records import Record, Slot
-from tocsin.runtime.messages import NodeId
+from tocsin.comms.records import Record, Slot, fingerprint
+from tocsin.runtime.messages import NodeId, Priority
 
+# Nodes disagree on an age by seconds; such a difference is worth neither correction nor repair.
 AGE_TOLERANCE_S = 60.0
+SUSPECTS_MAX = 3  # Of each sort: the newest, the next to expire and the last expired.
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Entry:
     record: Record
     kind: Kind
     sent_s: float  # Minus infinity after a reboot of unknown length, until a neighbour says.
     received_s: float
     fingerprint: int = 0
+    replaced: int = 0  # The fingerprint of the live record that it took the place of.
 
     @property
     def expires_s(self) -> float:
         return self.sent_s + self.kind.lifetime_s
 
+    def age_s(self, now_s: float) -> float:
+        return now_s - self.sent_s if self.sent_s > -math.inf else self.kind.lifetime_s
+
 
 class Ledger:
-    """Expired records stay on file until pushed out, so that a late echo cannot revive them."""
+    """Expired records stay on file until pushed out, so that a late echo cannot revive them.
+
+    Call `expire` with the time before reading `live`, `digest` or `alerts`.
+    """
 
     def __init__(self) -> None:
         self.entries: dict[Slot, Entry] = {}
+        self.live: dict[int, Entry] = {}  # What all nodes should hold, by fingerprint.
+        self.digest = 0  # The exclusive or of those fingerprints.
+        self.alerts = 0  # How many of them are alerts that will pass.
         self.unsaved: dict[Slot, None] = {}  # Slots changed or emptied since the owner last saved.
         self._allowances: defaultdict[tuple[NodeId, int], set[Slot]] = defaultdict(set)
-        self._live: dict[int, Entry] = {}
-        self._digest = 0
-        self._live_until_s = -math.inf
+        self._expiries: list[tuple[float, int]] = []  # A heap, which may hold outdated items.
+        self._newest: deque[Entry] = deque(maxlen=SUSPECTS_MAX)
+        self._lapsed: deque[Entry] = deque(maxlen=SUSPECTS_MAX)
 
-    def is_news(self, record: Record, kind: Kind) -> bool:
-        if known := self.entries.get(record.slot):
-            return record.rank > known.record.rank
-        peers = self._allowances.get((record.origin, kind.allowance), ())
-        return len(peers) < kind.records_max or record.version > min(map(self._version, peers))
+    def outranked_by(self, record: Record, kind: Kind, now_s: float) -> Entry | None:
+        """The entry on file that makes this record old news, if there is one."""
+        rival = self.entries.get(record.slot)
+        if rival is None:
+            peers = self._allowances.get((record.origin, kind.allowance), ())
+            if len(peers) < kind.records_max:
+                return None
+            rival = self.entries[min(peers, key=self._seniority)]
+        # Anybody can forge an unsigned version, so it counts only while its record lives.
+        lapsed = not kind.signers and rival.expires_s <= now_s
+        return None if lapsed or record.rank > rival.record.rank else rival
 
     def add(self, entry: Entry) -> None:
-        """File a record for which `is_news` holds."""
-        record, kind = entry.record, entry.kind
-        self.entries[record.slot] = entry
+        """File a record that nothing outranks."""
+        record, kind, slot = entry.record, entry.kind, entry.record.slot
+        if (old := self.entries.get(slot)) and self._retire(old):
+            entry.replaced = old.fingerprint
         peers = self._allowances[record.origin, kind.allowance]
-        peers.add(record.slot)
-        if len(peers) > kind.records_max:
-            oldest = min(peers, key=lambda slot: (self._version(slot), slot))
-            peers.remove(oldest)
-            del self.entries[oldest]
-            self._changed(oldest, kind)
+        if slot not in peers and len(peers) >= kind.records_max:
+            self._remove(min(peers, key=self._seniority))
+        peers.add(slot)
+        self.entries[slot] = entry
         if kind.signers:
-            entry.fingerprint = record.fingerprint()
-        self._changed(record.slot, kind)
+            entry.fingerprint = fingerprint(record)
+            self._enliven(entry)
+
+    def forget(self, origins: Set[NodeId]) -> None:
+        for slot in [slot for slot in self.entries if slot[1] in origins]:
+            self._remove(slot)
 
     def correct_age(self, entry: Entry, sent_s: float) -> bool:
         """Believe a younger copy, but let nothing live past first receipt plus its lifetime."""
@@ -62,26 +85,75 @@ class Ledger:
         if sent_s <= entry.sent_s + AGE_TOLERANCE_S:
             return False
         entry.sent_s = sent_s
-        self._changed(entry.record.slot, entry.kind)
+        if entry.kind.signers:
+            self._retire(entry)
+            self._enliven(entry)
         return True
 
-    def live(self, now_s: float) -> dict[int, Entry]:
-        """The unexpired records that all nodes should hold, by fingerprint."""
-        if now_s >= self._live_until_s:
-            alive = [e for e in self.entries.values() if e.kind.signers and now_s < e.expires_s]
-            self._live = {entry.fingerprint: entry for entry in alive}
-            self._digest = sum(self._live) & 0xFFFFFFFF
-            self._live_until_s = min((entry.expires_s for entry in alive), default=math.inf)
-        return self._live
+    def expire(self, now_s: float) -> None:
+        while self._expiries and self._expiries[0][0] <= now_s:
+            entry = self.live.get(heapq.heappop(self._expiries)[1])
+            if entry and entry.expires_s <= now_s:
+                self._retire(entry)
+                self._lapsed.append(entry)
 
-    def digest(self, now_s: float) -> int:
-        self.live(now_s)
-        return self._digest
+    def missing_from(self, digest: int, now_s: float) -> list[Entry] | None:
+        """What the holder of `digest` lacks; None if it may hold something that this node lacks.
 
-    def _version(self, slot: Slot) -> int:
-        return self.entries[slot].record.version
+        The exclusive or of two digests is that of the records in which they differ. So try each
+        set of the likely ones, and see whether what remains is nothing or one record held here.
+        """
+        if not (difference := digest ^ self.digest):
+            return []
+        if not digest:
+            return list(self.live.values())
+        remainders: dict[int, list[Entry]] = {difference: []}
+        for change, lacked in self._suspects(now_s):
+            remainders |= {rest ^ change: [*so, *lacked] for rest, so in remainders.items()}
+        if 0 in remainders:
+            return remainders[0]
+        if held := remainders.keys() & self.live.keys():
+            return [*remainders[min(held)], self.live[min(held)]]
+        renewed = (e for e in self.live.values() if e.fingerprint ^ e.replaced in remainders)
+        return next(([*remainders[e.fingerprint ^ e.replaced], e] for e in renewed), None)
 
-    def _changed(self, slot: Slot, kind: Kind) -> None:
-        if kind.signers:
+    def _suspects(self, now_s: float) -> list[tuple[int, list[Entry]]]:
+        soon_s, lately_s = now_s + AGE_TOLERANCE_S, now_s - AGE_TOLERANCE_S
+        # The three least items of a heap are among its first seven.
+        ending = [n for at_s, n in sorted(self._expiries[:7])[:SUSPECTS_MAX] if at_s < soon_s]
+        ending += [entry.fingerprint for entry in self._lapsed if entry.expires_s > lately_s]
+        new = [e for e in self._newest if e.fingerprint in self.live]
+        return [(e.fingerprint ^ e.replaced, [e]) for e in new] + [(n, []) for n in ending]
+
+    def _seniority(self, slot: Slot) -> tuple[int, Slot]:
+        return self.entries[slot].record.version, slot
+
+    def _remove(self, slot: Slot) -> None:
+        entry = self.entries.pop(slot)
+        self._allowances[entry.record.origin, entry.kind.allowance].remove(slot)
+        self._retire(entry)
+        if entry.kind.signers:
             self.unsaved[slot] = None
-            self._live_until_s = -math.inf
+
+    def _enliven(self, entry: Entry) -> None:
+        self.unsaved[entry.record.slot] = None
+        if entry.fingerprint in self.live:
+            return  # A collision: the record still spreads and counts, but is not repaired.
+        self.live[entry.fingerprint] = entry
+        self._count(entry, 1)
+        self._newest.append(entry)
+        if len(self._expiries) > 2 * len(self.live) + 64:
+            self._expiries = sorted((e.expires_s, n) for n, e in self.live.items())
+        else:
+            heapq.heappush(self._expiries, (entry.expires_s, entry.fingerprint))
+
+    def _retire(self, entry: Entry) -> bool:
+        if was_live := self.live.get(entry.fingerprint) is entry:
+            del self.live[entry.fingerprint]
+            self._count(entry, -1)
+        return was_live
+
+    def _count(self, entry: Entry, step: int) -> None:
+        self.digest ^= entry.fingerprint
+        if entry.kind.priority is Priority.ALERT and entry.kind.lifetime_s < math.inf:
+            self.alerts += step

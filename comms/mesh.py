@@ -1,130 +1,285 @@
 """One node's part in the mesh, across all its links. No I/O: the mesh agent drives it."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from random import Random
 
+from tocsin.comms import parcels
+from tocsin.comms.budget import Tier
+from tocsin.comms.choice import choose, needs_satellite
 from tocsin.comms.counter import Counter
-from tocsin.comms.frames import Sealer
+from tocsin.comms.frames import Fragment, Frame
+from tocsin.comms.gossip import Gossip
+from tocsin.comms.keyring import Grant, KeyChange, Keyring
 from tocsin.comms.keys import Keys
-from tocsin.comms.kinds import Kind, kind_numbered
-from tocsin.comms.lane import Lane
+from tocsin.comms.kinds import PARCEL, REVOCATION, UPDATE, Kind, kind_numbered
+from tocsin.comms.lane import Holdings, Lane, LaneState
 from tocsin.comms.ledger import Entry, Ledger
+from tocsin.comms.links.base import LinkTraits, Way
+from tocsin.comms.outbox import Pending
 from tocsin.comms.records import Record, Slot
+from tocsin.comms.trust import Trust
+from tocsin.comms.uplink import Uplink
 from tocsin.comms.wire import RejectedError
-from tocsin.runtime.messages import NodeId
+from tocsin.runtime.messages import Priority
+
+VERSION_LEASE = 16  # Small, since every reboot skips the rest of it, and versions are varints.
 
 
 class Mesh:
-    """Before a frame from `next_frame` leaves, save the ledger, the counter and the airtime."""
+    """Before a frame from `next_frame` leaves, save whatever says that it is `unsaved`."""
 
-    def __init__(self, keys: Keys, ledger: Ledger, counter: Counter, lanes: Sequence[Lane]) -> None:
-        self.ledger = ledger
-        self.counter = counter
-        self.lanes = lanes
+    def __init__(
+        self, keys: Keys, random: Random, leased: int = 0, grants: Iterable[Grant] = ()
+    ) -> None:
+        self.ledger = Ledger()
+        self.trust = Trust(keys)
+        self.keyring = Keyring(keys, grants)
+        self.parcels = parcels.Parcels(self.ledger)
+        self.versions = Counter(leased, VERSION_LEASE)
+        self.lanes: list[Lane] = []
         self.counts: collections.Counter[str] = collections.Counter()
+        self.key_change: KeyChange | None = None  # The latest, for neighbours that missed it.
+        self.urgency = 0.0
         self._keys = keys
-        self._sealer = Sealer(keys.network_key)
+        self._holdings = Holdings(keys.id, self.ledger, self.trust, self.parcels, random)
         self._authored: set[Slot] = set()  # Since this boot: newer than anything from before it.
+
+    def add_lane(self, traits: LinkTraits, state: LaneState, now_s: float) -> Lane:
+        lane = (Gossip if traits.way is Way.BOTH else Uplink)(self._holdings, traits, state, now_s)
+        if isinstance(lane, Uplink):
+            lane.is_called_for = lambda *alert: needs_satellite(self.lanes, self.urgency, *alert)
+        self.lanes.append(lane)
+        return lane
+
+    def choose_links(self, urgency: float, radio_w: float | None, now_s: float) -> None:
+        risen, self.urgency = urgency > self.urgency, urgency
+        choose(self.lanes, urgency, radio_w, now_s)
+        for lane in self.lanes:
+            if risen and isinstance(lane, Uplink):
+                lane.reconsider(now_s)
 
     def share(self, kind: Kind, key: int, body: bytes, now_s: float) -> Entry:
         return self._author(kind, key, body, now_s, now_s)
 
+    def share_parcel(self, name: str, content: bytes, now_s: float) -> None:
+        key, body, fragments = parcels.split(PARCEL, name, content)
+        self._take_own_fragments(self.share(PARCEL, key, body, now_s), fragments)
+
+    def adopt(self, record: Record, fragments: Sequence[bytes], now_s: float) -> Entry:
+        """Spread what the root or an operator signed elsewhere. Raises `RejectedError`."""
+        kind = kind_numbered(record.kind)
+        if kind is None or not kind.signers:
+            raise RejectedError("unknown_kind")
+        self.trust.check_record(record, kind)
+        entry = self.ledger.outranked_by(record, kind, now_s)
+        if entry is None:
+            entry = Entry(record, kind, now_s, now_s)
+            self._enter(entry, now_s)
+            self._spread(entry, None, None, now_s)
+        elif entry.record != record:
+            raise RejectedError("superseded")
+        self._take_own_fragments(entry, fragments)
+        return entry
+
+    def review_trust(self) -> None:
+        """Forget all that came from members which are now revoked or retired."""
+        self.trust.revoke(e.record for e in self.ledger.entries.values() if e.kind is REVOCATION)
+        self.ledger.forget(self.trust.barred)
+        for lane in self.lanes:
+            lane.neighbourhood.forget(-float("inf"), self.trust.barred)
+
     def next_frame(self, lane: Lane, now_s: float) -> bytes | None:
-        frame = lane.next_frame(self._keys.id, now_s)
-        if frame is None:
+        if (draft := lane.next_draft(now_s)) is None:
             return None
         self.counts["sent"] += 1
-        return self._sealer.seal(frame._replace(counter=self.counter.next()))
+        self.keyring.advance(now_s)
+        return self.keyring.seal(draft.frame, draft.epoch)
 
     def receive(
-        self, lane: Lane, sealed: bytes, rssi_dbm: float | None, now_s: float
+        self, lane: Lane, sealed: bytes, rssi_dbm: float | None, now_s: float, delay_s: float = 0.0
     ) -> list[Entry]:
         """Take in a frame, and return the records that are news or have a corrected age."""
         try:
-            frame = self._sealer.open(sealed)
-            if frame.outbid and frame.outbid[0] == self._keys.id:
-                # Heeded even from a stale frame: two nodes may have rolled back together.
-                self._outbid(frame.outbid[1], now_s)
-            self._check_fresh(lane, frame.sender, frame.counter, now_s)
+            frame, epoch = self.keyring.open(sealed, now_s)
+            self.trust.check_sender(frame.sender)
+            gossip = lane if isinstance(lane, Gossip) else None
+            trusted = self._admit(lane, gossip, frame, epoch, now_s)
         except RejectedError as rejection:
             self.counts[str(rejection)] += 1
             return []
-        self.counts["received"] += 1
-        lane.gossip.meet(frame, rssi_dbm, now_s)
+        self.ledger.expire(now_s)
+        if not trusted:
+            gossip = None
+        hears_us = gossip.meet(frame, rssi_dbm, now_s) if gossip else False
         news = []
         for record, age_s in frame.records:
             try:
-                if entry := self._file(lane, frame.sender, record, now_s - age_s, now_s):
+                kind = kind_numbered(record.kind)
+                if kind is None:
+                    raise RejectedError("unknown_kind")
+                heard = Entry(record, kind, now_s - age_s - delay_s, now_s)
+                if (trusted or kind.signers) and (entry := self._file(heard, gossip, frame, now_s)):
                     news.append(entry)
+                    self._spread(entry, lane if trusted else None, frame, now_s)
             except RejectedError as rejection:
                 self.counts[str(rejection)] += 1
-        lane.gossip.compare(frame, now_s)
+        if gossip:
+            if frame.fragments or frame.need:
+                self._take_fragments(gossip, frame, now_s)
+            gossip.repair.compare(frame, hears_us, now_s)
         return news
 
-    def _check_fresh(self, lane: Lane, sender: NodeId, counter: int, now_s: float) -> None:
-        if sender not in self._keys.roster:
-            raise RejectedError("unknown_sender")
-        highest = lane.counters.get(sender, 0)
-        if sender == self._keys.id or counter <= highest:
-            if counter < highest:
-                lane.gossip.outbid(sender, highest, now_s)
+    def _admit(
+        self, lane: Lane, gossip: Gossip | None, frame: Frame, epoch: int, now_s: float
+    ) -> bool:
+        """Whether to believe all of a frame, or only what is signed. Raises if none of it."""
+        freshness = lane.freshness
+        if frame.grant and gossip:
+            if self.keyring.accept(Grant(*frame.grant, now_s)):
+                gossip.repair.doubt(now_s)
+            return False
+        fresh = freshness.is_fresh(frame)
+        if epoch < self.keyring.epoch:
+            self.counts["old_key"] += 1
+            change = self.key_change
+            if gossip and change and (wrapped := change.wrapped.get(frame.sender)):
+                gossip.grant(frame.sender, epoch, (change.epoch, wrapped), now_s)
+            if gossip and not fresh:
+                raise RejectedError("replayed")
+            return False
+        # Heeded even from a stale frame: two nodes may have rolled back together.
+        if frame.outbid and gossip and freshness.heed(frame):
+            self.counts["outbid"] += 1
+            self._say_again(gossip, now_s)
+        if fresh:
+            freshness.accept(frame)
+            self.counts["received"] += 1
+        elif gossip:
+            if freshness.object_to(frame, now_s):
+                gossip.notify(now_s)
             raise RejectedError("replayed")
-        lane.counters[sender] = counter
+        else:
+            self.counts["replayed"] += 1  # An uplink cannot be told, so its signed word stands.
+        return fresh
 
     def _file(
-        self, lane: Lane, sender: NodeId, record: Record, sent_s: float, now_s: float
+        self, heard: Entry, gossip: Gossip | None, frame: Frame, now_s: float
     ) -> Entry | None:
-        kind = kind_numbered(record.kind)
-        if kind is None:
-            raise RejectedError("unknown_kind")
+        record, kind = heard.record, heard.kind
         known = self.ledger.entries.get(record.slot)
         if known and known.record == record:
-            for_age = self.ledger.correct_age(known, sent_s)
-            lane.gossip.overheard(record.slot, sender)
-            return known if for_age else None
-        if not self.ledger.is_news(record, kind):
+            if gossip:
+                gossip.relay.overheard(record.slot, frame)
+                if gossip.spool:
+                    gossip.unspool(record.slot)
+            corrected = self.ledger.correct_age(known, heard.sent_s)
+            self.ledger.expire(now_s)
+            if corrected and kind in (UPDATE, PARCEL):
+                self._track(known, now_s)
+            return known if corrected and now_s < known.expires_s else None
+        rival = self.ledger.outranked_by(record, kind, now_s)
+        if rival and not (gossip and rival.expires_s <= now_s < heard.expires_s):
             return None
-        self._authenticate(record, kind, sender)
-
-        if record.origin == self._keys.id:
-            self._outbid(record.version, now_s)
-            if known and record.slot in self._authored:
-                if not self.ledger.is_news(record, kind):
-                    return None
-                return self._author(kind, record.key, known.record.body(kind), known.sent_s, now_s)
-        entry = Entry(record, kind, sent_s, now_s)
-        self.ledger.add(entry)
-        if now_s >= entry.expires_s:
-            return None
-        for other in self.lanes if kind.signers else ():
-            other.gossip.relay(entry, sender if other is lane else None, now_s)
-        return entry
-
-    def _authenticate(self, record: Record, kind: Kind, sender: NodeId) -> None:
-        member = self._keys.roster.get(record.origin)
-        if member is None:
-            raise RejectedError("unknown_origin")
-        if not (record.is_signed_by(member, kind) if kind.signers else record.origin == sender):
+        self.trust.check_record(record, kind)
+        if not (kind.relayed or record.origin == frame.sender):
             raise RejectedError("forged")
+        if rival and gossip:
+            # A live record that loses to a dead one: its origin has rolled back, and must be told.
+            due_s = now_s + gossip.pace.wait_s(1, 8)
+            audience = frozenset({frame.sender})
+            gossip.outbox.add(Pending(rival, Tier.LATE, due_s, audience, even_expired=True))
+            return None
+        if record.origin == self._keys.id and self._outbid(heard, now_s):
+            return None
+        self._enter(heard, now_s)
+        if heard.replaced and heard.expires_s <= now_s:
+            for lane in self.lanes:  # The same news, on its way back to the origin.
+                if isinstance(lane, Gossip):
+                    due_s = now_s + lane.pace.wait_s(1, 8)
+                    lane.outbox.add(Pending(heard, Tier.LATE, due_s, even_expired=True))
+        return heard
 
-    def _outbid(self, seen: int, now_s: float) -> None:
-        """This node's disk rolled back, so others dropped what it said since. Say it again."""
-        if not self.counter.outbid(seen):
+    def _enter(self, entry: Entry, now_s: float) -> None:
+        self.ledger.add(entry)
+        self.ledger.expire(now_s)
+        if entry.kind is REVOCATION:
+            self.review_trust()
+        elif entry.kind is UPDATE or entry.kind is PARCEL:
+            self._track(entry, now_s)
+
+    def _spread(self, entry: Entry, source: Lane | None, frame: Frame | None, now_s: float) -> None:
+        if frame and not (entry.kind.relayed and now_s < entry.expires_s):
             return
-        self.counts["outbid"] += 1
-        for slot in sorted(self._authored):
-            entry = self.ledger.entries.get(slot)
-            if entry and now_s < entry.expires_s:
-                kind, record = entry.kind, entry.record
-                self._author(kind, record.key, record.body(kind), entry.sent_s, now_s)
         for lane in self.lanes:
-            lane.gossip.reconnected(now_s)
+            if lane is source:
+                if frame and isinstance(lane, Gossip):
+                    lane.relay.relay(entry, frame, now_s)
+            elif lane.in_use or entry.kind.priority is Priority.ALERT:
+                lane.offer(entry, frame is not None, now_s)
+
+    def _track(self, entry: Entry, now_s: float) -> None:
+        try:
+            self.parcels.track(entry)
+        except RejectedError as rejection:  # The manifest still spreads: others may have room.
+            self.counts[str(rejection)] += 1
+        self._wake_couriers(now_s)
+
+    def _wake_couriers(self, now_s: float) -> None:
+        for lane in self.lanes:
+            if isinstance(lane, Gossip):
+                lane.courier.look_again(now_s)
+
+    def _take_fragments(self, gossip: Gossip, frame: Frame, now_s: float) -> None:
+        finished = len(self.parcels.finished)
+        try:
+            helped = any([self.parcels.take(fragment) for fragment in frame.fragments])  # noqa: C419
+        except RejectedError as rejection:
+            self.counts[str(rejection)] += 1
+            return
+        gossip.courier.heard(frame, helped, now_s)
+        if len(self.parcels.finished) > finished:
+            self._wake_couriers(now_s)
+
+    def _take_own_fragments(self, entry: Entry, fragments: Sequence[bytes]) -> None:
+        if fragments and entry.fingerprint not in self.parcels.transfers:
+            raise RejectedError("no_room")
+        for number, data in enumerate(fragments):
+            self.parcels.take(Fragment(entry.fingerprint, number, data))
+
+    def _say_again(self, gossip: Gossip, now_s: float) -> None:
+        """A neighbour has been dropping this node's frames, and with them its alerts."""
+        gossip.notify(now_s)
+        gossip.repair.doubt(now_s)
+        for entry in self._own_live(now_s):
+            if entry.kind.priority is Priority.ALERT:
+                gossip.outbox.add(Pending(entry, Tier.LATE, now_s + gossip.pace.wait_s(0.5, 2)))
+
+    def _outbid(self, heard: Entry, now_s: float) -> bool:
+        """This node hears a record that it wrote and forgot. Says whether to drop it."""
+        if not heard.kind.signers:
+            return True
+        if self.versions.outbid(heard.record.version) or heard.record.slot in self._authored:
+            self.counts["outbid"] += 1
+            for entry in self._own_live(now_s):
+                kind, record = entry.kind, entry.record
+                if kind is not PARCEL:
+                    self._author(kind, record.key, record.body(kind), entry.sent_s, now_s)
+        return self.ledger.outranked_by(heard.record, heard.kind, now_s) is not None
+
+    def _own_live(self, now_s: float) -> list[Entry]:
+        entries = (self.ledger.entries.get(slot) for slot in sorted(self._authored))
+        return [entry for entry in entries if entry and now_s < entry.expires_s]
 
     def _author(self, kind: Kind, key: int, body: bytes, sent_s: float, now_s: float) -> Entry:
-        record = Record.create(self._keys, kind, key, self.counter.next(), body)
+        keys = self._keys
+        record = Record.create(keys.signing_key, keys.id, kind, key, self.versions.next(), body)
         entry = Entry(record, kind, sent_s, now_s)
-        self.ledger.add(entry)
-        self._authored = {record.slot, *(s for s in self._authored if s in self.ledger.entries)}
-        for lane in self.lanes:
-            lane.gossip.originate(entry, now_s)
+        self.ledger.expire(now_s)
+        self._enter(entry, now_s)
+        if sent_s < now_s:
+            entry.replaced = 0  # Said again after a rollback: to others it is news, not a renewal.
+        if kind.signers:
+            self._authored = {record.slot, *(self._authored & self.ledger.entries.keys())}
+        self._spread(entry, None, None, now_s)
         return entry

@@ -1,8 +1,7 @@
 """Who is in the network."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from enum import StrEnum
-from functools import lru_cache
 
 import msgspec
 from cryptography.exceptions import InvalidSignature
@@ -21,6 +20,7 @@ class Role(StrEnum):
     NODE = "node"
     DRONE = "drone"
     OPERATOR = "operator"
+    ROOT = "root"  # The installer's key, which is on no roster.
 
 
 class Member(msgspec.Struct, frozen=True):
@@ -29,6 +29,11 @@ class Member(msgspec.Struct, frozen=True):
     role: Role
     place: Place
     public_key: bytes
+
+
+def roster_serial(members: Sized, retired: Sized) -> int:
+    """Enrolling adds one to it, and so does retiring."""
+    return len(members) + 2 * len(retired)
 
 
 def named(roster: Mapping[NodeId, Member], name: str) -> Member:
@@ -45,7 +50,6 @@ def named(roster: Mapping[NodeId, Member], name: str) -> Member:
     return found[0]
 
 
-@lru_cache(maxsize=256)  # In a simulation, every node checks the same signatures.
 def verify(public_key: bytes, signature: bytes, text: bytes) -> bool:
     try:
         Ed25519PublicKey.from_public_bytes(public_key).verify(signature, text)

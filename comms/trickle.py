@@ -2,7 +2,7 @@
 
 from random import Random
 
-REDUNDANCY = 2
+REDUNDANCY = 1
 
 
 class Trickle:
@@ -10,7 +10,7 @@ class Trickle:
         self._shortest_s = shortest_s
         self._longest_s = longest_s
         self._random = random
-        self._begin(now_s, shortest_s)
+        self._begin(now_s, longest_s)
 
     def agree(self) -> None:
         self._agreements += 1
@@ -19,6 +19,11 @@ class Trickle:
         if self._interval_s > self._shortest_s:
             self._begin(now_s, self._shortest_s)
         self._agreements = 0
+
+    def settle(self, now_s: float) -> None:
+        """The disagreement is known to be over. LoRa cannot pay for slowing down step by step."""
+        if self._interval_s < self._longest_s:
+            self._begin(now_s, self._longest_s)
 
     def fire(self, now_s: float) -> bool:
         """Call at `due_s`. Says whether to speak, and moves on to an interval twice as long."""

@@ -61,7 +61,7 @@ class Network:
             waker=None if hardware.waker == "none" else Plugin("timer", TimerWaker, Section()),
         )
         random = Random(f"{seed} network")
-        authority = Authority(random.randbytes)
+        self.authority = authority = Authority(random.randbytes)
         self.stations = [
             Station(self, index, config, authority.enrol(site.name, site.place), hardware)
             for index, site in enumerate(sites)

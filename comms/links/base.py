@@ -3,13 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Protocol
 
 from tocsin.comms.airtime import LORA_FRAME_MAX_BYTES, LoraSettings
 from tocsin.runtime.devices import Device
 from tocsin.runtime.messages import NodeId
 
-SEND_TIMEOUT_S = 30.0
+LORA_SEND_W = 0.67
+
+
+class Way(Enum):
+    BOTH = auto()
+    OUT = auto()  # An uplink: nothing comes back, so there is no gossip on it.
+    IN = auto()  # The far end of an uplink.
 
 
 @dataclass(frozen=True)
@@ -18,10 +25,18 @@ class LinkTraits:
     all_hear_all: bool = False  # As on a broker: relaying back onto the link would add nothing.
     airtime_s: Callable[[int], float] = lambda size_bytes: 0.0
     duty_cycle: float = 1.0
+    send_w: float = LORA_SEND_W  # While on the air.
+    frame_j: float = 0.0  # For each frame, on top of that.
+    way: Way = Way.BOTH
+    satellite_frames_per_day: int | None = None  # Only a satellite link has one.
+    send_timeout_s: float = 30.0  # On top of the airtime.
 
     @classmethod
     def of_lora(cls, lora: LoraSettings) -> "LinkTraits":
         return cls(airtime_s=lora.airtime_s, duty_cycle=lora.duty_cycle_allowed)
+
+    def energy_j(self, size_bytes: int) -> float:
+        return self.frame_j + self.send_w * self.airtime_s(size_bytes)
 
 
 class Port(Protocol):
@@ -33,7 +48,8 @@ class Port(Protocol):
     def connected(self) -> None:
         """Say that `send` may be called from now on."""
 
-    def received(self, frame: bytes, rssi_dbm: float | None = None) -> None: ...
+    def received(self, frame: bytes, rssi_dbm: float | None = None, delay_s: float = 0.0) -> None:
+        """`delay_s` is how long the frame was under way, on a link that stores and forwards."""
 
 
 class Link(Device, ABC):

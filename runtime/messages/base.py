@@ -38,6 +38,7 @@ class Shared(Message, frozen=True, array_like=True, omit_defaults=True):
     lifetime_s: ClassVar[float] = 3600.0
     recalled_s: ClassVar[float] = 0.0  # How long after it expires a restarted agent still gets it.
     neighbours_only: ClassVar[bool] = False  # One hop, once, and unsigned: the cheapest there is.
+    signed: ClassVar[bool] = True  # If not, any member could forge it, and a lost one stays lost.
 
 
 S = TypeVar("S", bound=Shared, covariant=True)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tocsin.comms.airtime import AirtimeBudget, LoraSettings
-from tocsin.runtime import Priority
+from tocsin.comms.airtime import LoraSettings
+from tocsin.comms.budget import Allowance, Tier
 
 
 def test_airtime_matches_every_reference_case(data):
@@ -29,18 +29,26 @@ def test_a_config_cannot_raise_the_regional_duty_cycle(mhz, duty):
 
 
 @settings(derandomize=True, max_examples=50)
-@given(st.lists(st.tuples(st.floats(0, 200), st.floats(0.1, 9)), min_size=20, max_size=80))
-def test_no_hour_exceeds_the_duty_cycle(wishes):
-    budget, now_s, sent = AirtimeBudget(0.01), 0.0, []
-    for pause_s, airtime_s in wishes:
-        now_s = budget.free_at_s(airtime_s, Priority.ALERT, now_s + pause_s) + airtime_s
+@given(
+    st.lists(
+        st.tuples(st.floats(0, 200), st.floats(0.1, 9), st.booleans()), min_size=20, max_size=80
+    )
+)
+def test_no_hour_exceeds_the_duty_cycle_whenever_the_node_reboots(wishes):
+    budget, now_s, sent = Allowance(36, 3600), 0.0, []
+    saved = []
+    for pause_s, airtime_s, reboots in wishes:
+        saved = budget.unsaved or saved
+        if reboots:
+            budget = Allowance(36, 3600, saved)
+        now_s = budget.free_at_s(airtime_s, Tier.FRESH, now_s + pause_s) + airtime_s
         budget.spend(airtime_s, now_s)
         sent.append((now_s, airtime_s))
         assert sum(length for end_s, length in sent if end_s > now_s - 3600) <= 36 + 1e-6
 
 
 def test_routine_traffic_leaves_room_for_alerts():
-    budget = AirtimeBudget(0.01)
-    while budget.free_at_s(1, Priority.ROUTINE, 0) == 0:
+    budget = Allowance(36, 3600)
+    while budget.free_at_s(1, Tier.ROUTINE, 0) == 0:
         budget.spend(1, 0)
-    assert budget.free_at_s(10, Priority.ALERT, 0) == 0
+    assert budget.free_at_s(10, Tier.FRESH, 0) == 0

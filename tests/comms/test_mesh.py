@@ -6,32 +6,26 @@ import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from wired import Wired, mesh_of
 
 from tocsin.comms import frames
-from tocsin.comms.counter import Counter
-from tocsin.comms.frames import Frame, Sealer
+from tocsin.comms.frames import Fragment, Frame
+from tocsin.comms.keyring import Keyring
 from tocsin.comms.keys import Authority
-from tocsin.comms.kinds import kind_of
-from tocsin.comms.lane import Lane
-from tocsin.comms.ledger import Ledger
-from tocsin.comms.links import LinkTraits
-from tocsin.comms.mesh import Mesh
+from tocsin.comms.kinds import REPORT, REVOCATION, UPDATE, kind_of
 from tocsin.comms.records import Record
+from tocsin.comms.updates import open_envelope, sign_update
 from tocsin.comms.wire import RejectedError
+from tocsin.runtime import Shared
 from tocsin.runtime.geo import Place
-from tocsin.runtime.messages import Report
 
-REPORT = kind_of(Report)
 AUTHORITY = Authority(Random(0).randbytes)
 ANN, BOB, CAT = (AUTHORITY.enrol(name, Place(0, 0)) for name in "abc")
-SEALER = Sealer(ANN.network_key)
+seal = Keyring(ANN).seal
 
 
-def mesh_of(keys):
-    ledger = Ledger()
-    lane = Lane(ledger, LinkTraits(), (), {}, Random(keys.id), 0)
-    lane.up = True
-    return Mesh(keys, ledger, Counter(), [lane])
+class Level(Shared, frozen=True):
+    signed = False
 
 
 def hear(mesh, sealed, now_s=0.0):
@@ -39,15 +33,15 @@ def hear(mesh, sealed, now_s=0.0):
 
 
 def carrying(record, counter=1, age_s=0, sender=BOB):
-    return SEALER.seal(Frame(sender.id, counter, [(record, age_s)]))
+    return seal(Frame(sender.id, counter, [(record, age_s)]))
 
 
-def report_by(keys, version=1, key=0):
-    return Record.create(keys, REPORT, key, version, b"\x91\x00")
+def report_by(keys, version=1, key=0, kind=REPORT):
+    return Record.create(keys.signing_key, keys.id, kind, key, version, b"\x91\x00")
 
 
-def test_a_frame_costs_24_bytes_and_shows_nothing():
-    assert len(SEALER.seal(Frame(1, 1))) == frames.OVERHEAD_BYTES == 24
+def test_a_frame_costs_23_bytes_and_shows_nothing():
+    assert len(seal(Frame(1, 1))) == frames.OVERHEAD_BYTES == 23
     assert report_by(BOB).payload not in carrying(report_by(BOB))
 
 
@@ -56,12 +50,17 @@ def test_a_frame_costs_24_bytes_and_shows_nothing():
     [
         (carrying(report_by(BOB))[:-1], "bad_seal"),
         (carrying(report_by(BOB))[:10], "malformed"),
-        (b"\x7f" + carrying(report_by(BOB))[1:], "unknown_version"),
-        (Sealer(bytes(32)).seal(Frame(BOB.id, 1)), "bad_seal"),
-        (SEALER.seal(Frame(99, 1)), "unknown_sender"),
+        (b"\x70" + carrying(report_by(BOB))[1:], "unknown_version"),
+        (b"\x11" + carrying(report_by(BOB))[1:], "unknown_key"),
+        (Keyring(Authority().enrol("x", Place(0, 0))).seal(Frame(BOB.id, 1)), "bad_seal"),
+        (seal(Frame(999, 1)), "unknown_sender"),
         (carrying(msgspec.structs.replace(report_by(BOB), origin=CAT.id)), "forged"),
+        (carrying(msgspec.structs.replace(report_by(BOB), origin=9)), "unknown_origin"),
+        (carrying(msgspec.structs.replace(report_by(BOB), kind=200)), "unknown_kind"),
+        (carrying(report_by(BOB, key=CAT.id, kind=REVOCATION)), "forged"),
+        (carrying(report_by(BOB, kind=UPDATE)), "forged"),
     ],
-    ids=range(6),
+    ids=range(11),
 )
 def test_bad_frames_are_counted_and_dropped(sealed, cause):
     mesh = mesh_of(ANN)
@@ -74,12 +73,21 @@ def test_a_replayed_frame_is_dropped():
     assert (len(hear(mesh, sealed)), hear(mesh, sealed), mesh.counts["replayed"]) == (1, [], 1)
 
 
+def test_replaying_a_frame_for_an_hour_draws_few_answers():
+    net = Wired([ANN])
+    hear(net[0], seal(Frame(BOB.id, 50)))
+    for _ in range(720):
+        hear(net[0], seal(Frame(BOB.id, 7)), net.now_s)
+        net.run(5)
+    assert 1 <= sum(bool(frame.outbid) for frame in net.frames) <= 9
+
+
 def test_a_younger_copy_corrects_an_age_but_cannot_outlive_first_receipt():
     mesh = mesh_of(ANN)
-    (entry,) = hear(mesh, carrying(report_by(BOB), 1, age_s=3000), now_s=100)
+    (entry,) = hear(mesh, carrying(report_by(BOB), 1, age_s=REPORT.lifetime_s - 600), now_s=100)
     assert entry.expires_s == 700
-    hear(mesh, carrying(report_by(BOB), 2, age_s=0), now_s=9000)
-    assert entry.expires_s == 3700
+    hear(mesh, carrying(report_by(BOB), 2, age_s=0), now_s=90_000)
+    assert entry.expires_s == 100 + REPORT.lifetime_s
 
 
 def test_one_origin_cannot_fill_the_ledger_nor_bring_back_what_was_pushed_out():
@@ -87,34 +95,102 @@ def test_one_origin_cannot_fill_the_ledger_nor_bring_back_what_was_pushed_out():
     for n in range(1, 50):
         hear(mesh, carrying(report_by(BOB, version=n, key=n), n))
     assert hear(mesh, carrying(report_by(BOB, version=1, key=1), 50)) == []
-    assert sorted(key for _, _, key in mesh.ledger.entries) == [46, 47, 48, 49]
+    assert sorted(key for _, _, key in mesh.ledger.entries) == [*range(50 - REPORT.records_max, 50)]
 
 
-def test_an_inventory_longer_than_a_frame_still_converges():
-    authority = Authority(Random(1).randbytes)
-    members = [authority.enrol(str(n), Place(0, 0)) for n in range(150)]
-    full, empty = mesh_of(members[0]), mesh_of(members[1])
-    for counter, keys in enumerate(members[2:], start=1):
-        sealed = Sealer(keys.network_key).seal(Frame(3, counter, [(report_by(keys), 0)]))
-        hear(full, sealed)
-        if counter % 10:
-            hear(empty, sealed)
+def test_forged_unsigned_records_cannot_push_out_signed_ones():
+    class Order(Shared, frozen=True):
+        pass
 
-    for tick in range(3000):
-        for speaker, listener in ((full, empty), (empty, full)):
-            if sealed := speaker.next_frame(speaker.lanes[0], tick / 10):
-                assert len(sealed) <= 255
-                speaker.lanes[0].busy = False
-                hear(listener, sealed, tick / 10)
-    assert len(empty.ledger.entries) == 148
+    mesh = mesh_of(ANN)
+    (order,) = hear(mesh, carrying(report_by(CAT, kind=kind_of(Order))))
+    for n in range(2, 99):
+        hear(mesh, carrying(Record(kind_of(Level).number, CAT.id, n, n, b""), n))
+    assert list(mesh.ledger.live.values()) == [order]
 
 
-@settings(derandomize=True, max_examples=300)
-@given(st.binary(max_size=60))
-def test_any_bytes_decode_to_a_frame_that_round_trips_or_are_rejected(tail):
+@pytest.mark.parametrize("counter", [5000, 2**31 - 1, 2**31, 2**32 - 1])
+@pytest.mark.parametrize("trick", ["counter", "outbid"])
+def test_a_stolen_node_cannot_mute_a_witness_by_forging_its_counter(trick, counter):
+    net = Wired([ANN, BOB])
+    net.run(60)
+    for key in range(3):
+        if trick == "counter":
+            hear(net[0], seal(Frame(BOB.id, counter)), net.now_s)
+        else:
+            hear(net[1], seal(Frame(CAT.id, key + 1, outbid=(BOB.id, counter))), net.now_s)
+        report = net[1].share(REPORT, key, b"\x91\x00", net.now_s).record
+        net.run(10)
+        assert net[0].ledger.entries[report.slot].record == report
+
+
+def test_a_stolen_node_cannot_kill_a_report_by_passing_it_on_as_old():
+    net = Wired([ANN, BOB])
+    report = net[1].share(REPORT, 0, b"\x91\x00", 0).record
+    hear(net[0], carrying(report, age_s=10**6, sender=CAT))
+    net.run(10)
+    assert [entry.record for entry in net[0].ledger.live.values()] == [report]
+
+
+def test_a_rolled_back_witness_is_heard_beyond_a_neighbour_that_never_knew_it():
+    net = Wired([ANN, BOB, CAT], line=True)
+    hear(net[2], seal(Frame(9, 1, [(report_by(ANN, version=900), 10**6)])))
+    net.run(60)
+    net[0].share(REPORT, 0, b"\x91\x00", net.now_s)
+    net.run(60)
+    assert [len(mesh.ledger.live) for mesh in net] == [1, 1, 1]
+    assert len({mesh.ledger.digest for mesh in net}) == 1
+
+
+def test_one_missed_alert_among_many_is_repaired_without_an_inventory():
+    net = Wired([ANN, BOB])
+    for n in range(2, 5):
+        for mesh in net:
+            hear(mesh, carrying(report_by(CAT, n, n), n, sender=CAT))
+    hear(net[0], carrying(report_by(CAT), 9, sender=CAT))
+    for mesh in net:
+        for slot in list(mesh.lanes[0].outbox.waiting):
+            mesh.lanes[0].outbox.remove(slot)
+    net.run(60)
+    assert net[0].ledger.digest == net[1].ledger.digest
+    assert sum(len(frame.records) for frame in net.frames) == 1
+    assert not any(frame.inventory for frame in net.frames)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_holdings_longer_than_a_frame_converge_over_a_lossy_link(seed):
+    authority, random = Authority(Random(seed).randbytes), Random(seed)
+    members = [authority.enrol(str(n), Place(0, 0)) for n in range(200)]
+    net = Wired(members[:2], loss=0.2, seed=seed)
+    for keys in members[2:]:
+        for mesh in random.choice([net[:1], net[1:], net, net, net, net]):
+            mesh.adopt(report_by(keys), (), 0)
+            mesh.lanes[0].outbox.remove(report_by(keys).slot)
+    net.run(900)
+    assert [len(mesh.ledger.live) for mesh in net] == [198, 198]
+
+
+def test_a_forged_fragment_is_never_kept():
+    ((manifest, fragments),) = open_envelope(sign_update(AUTHORITY, "x", Random(0).randbytes(900)))
+    net = Wired([ANN, BOB])
+    parcel = net[0].adopt(manifest, fragments, 0).fingerprint
+    hear(net[1], carrying(manifest, sender=CAT))
+    hear(net[1], seal(Frame(CAT.id, 2, fragments=[Fragment(parcel, 2, bytes(192))])))
+    hear(net[1], seal(Frame(CAT.id, 3, fragments=[Fragment(parcel, 0, bytes(192))])))
+    net.run(60)
+    assert net[1].counts["forged"] >= 1
+    assert net[1].parcels.finished[0].content() == Random(0).randbytes(900)
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(st.lists(st.integers(0, 17) | st.integers(0, 255), max_size=60).map(bytes))
+def test_any_bytes_decode_to_a_frame_that_round_trips_and_does_no_harm_or_are_rejected(tail):
     try:
-        frame = frames.decode(b"\0\2\0\0\0\0\1" + tail)
+        frame = frames.decode(b"\0\2\0\0\0\1" + tail)
     except RejectedError as rejection:
         assert str(rejection) == "malformed"
     else:
         assert frames.decode(frames.encode(frame)) == frame
+        net = Wired([ANN])
+        hear(net[0], seal(frame))
+        net.run(5)

@@ -7,6 +7,7 @@ import click
 from tocsin import __version__
 from tocsin.cli.detect import detect
 from tocsin.cli.init import init
+from tocsin.cli.mesh import mesh
 from tocsin.cli.node import node
 from tocsin.cli.shell import Commands
 from tocsin.cli.sim import sim
@@ -15,7 +16,7 @@ from tocsin.cli.status import status
 
 @click.group(
     cls=Commands,
-    commands=[sim, detect, init, node, status],
+    commands=[sim, detect, init, node, status, mesh],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="tocsin")

@@ -1,0 +1,208 @@
+"""Finds and mends the differences between what neighbours hold.
+
+Every frame carries a digest, and most differences can be read from that alone. A node that cannot
+explain a digest asks its sender. If that one cannot explain the asker's either, it lists what it
+holds, and the asker sends what is missing there and wants what is missing here.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+
+from tocsin.comms.budget import Tier
+from tocsin.comms.frames import PREFIX_BYTES, PREFIX_MAX, Frame, Inventory
+from tocsin.comms.ledger import AGE_TOLERANCE_S, Entry, Ledger
+from tocsin.comms.outbox import Outbox, Pace, Pending, tier_of
+from tocsin.comms.trickle import Trickle
+from tocsin.runtime.messages import NodeId
+
+# In beats.
+TRICKLE_SHORTEST = 12.0
+ANSWER_WAIT = (0.3, 2.0)
+OFFER_WAIT = (10.0, 35.0)
+IN_FLIGHT = 15.0
+
+TRICKLE_LONGEST_S = 1800.0
+ASKS_MAX = 4
+REST_MIN_S = 120.0
+REST_MAX_S = 6 * 3600.0
+DISPUTES_MAX = 8
+INVENTORY_HEAD_BYTES = 7
+
+
+class Repair:
+    def __init__(
+        self, own_id: NodeId, outbox: Outbox, ledger: Ledger, pace: Pace, now_s: float
+    ) -> None:
+        self._own_id = own_id
+        self._outbox = outbox
+        self._ledger = ledger
+        self._pace = pace
+        shortest_s = pace.beat_s * TRICKLE_SHORTEST
+        self._trickle = Trickle(shortest_s, TRICKLE_LONGEST_S, pace.random, now_s)
+        self._disputes: dict[NodeId, int] = {}  # Digests that this node cannot explain.
+        self._differences_seen: deque[int] = deque(maxlen=64)
+        self._asks = 0
+        self._rest_s, self._rest_until_s = 0.0, -math.inf
+        self._speak_s = math.inf
+        self._asking: NodeId | None = None
+        self._wants: set[int] = set()
+        self._inventory_from: int | None = None
+        self._offers: dict[NodeId, list[Pending]] = {}
+
+    @property
+    def due_s(self) -> float:
+        return min(self._trickle.due_s, self._speak_s)
+
+    def doubt(self, now_s: float) -> None:
+        """This node may have missed something."""
+        self._trickle.disagree(now_s)
+
+    def compare(self, frame: Frame, hears_us: bool, now_s: float) -> None:
+        """Call it once the frame's records are filed."""
+        sender, digest = frame.sender, frame.digest
+        if digest is None:
+            return
+        if self._offers:
+            self._withdraw_offers(sender)
+        missing = self._ledger.missing_from(digest, now_s)
+        if missing is None:
+            self._dispute(frame, digest, now_s)
+        elif not missing:
+            self._trickle.agree()
+        elif frame.ask == self._own_id:
+            self._send(missing, sender, ANSWER_WAIT, now_s)
+        elif frame.ask is None and hears_us:
+            # It will probably notice and ask, which is cheaper than several nodes answering.
+            settled_s = now_s - self._pace.beat_s * IN_FLIGHT
+            missed = [entry for entry in missing if entry.received_s <= settled_s]
+            self._offers[sender] = self._send(missed, sender, OFFER_WAIT, now_s)
+        if self._disputes and missing is not None:
+            self._disputes.pop(sender, None)
+            self._review(now_s)
+        if frame.inventory and frame.ask == self._own_id:
+            self._answer_inventory(sender, frame.inventory, now_s)
+        if frame.want and frame.ask == self._own_id:
+            wanted = [e for n, e in self._ledger.live.items() if _prefix(n) in frame.want]
+            self._send(wanted, sender, ANSWER_WAIT, now_s)
+
+    def wishes_to_speak(self, now_s: float) -> bool:
+        if self._trickle.due_s <= now_s:
+            lonely = self._trickle.fire(now_s)
+            if self._disputes:
+                self._review(now_s)
+                lonely = False
+            if self._disputes and self._asking is None:
+                # Each in turn, since the first may not hear this node.
+                self._asking = list(self._disputes)[-1 - self._asks % len(self._disputes)]
+                self._asks += 1
+                if self._asks >= ASKS_MAX:
+                    self._give_up(now_s)
+            if lonely or self._asking:
+                self._speak_s = min(self._speak_s, now_s)
+        return self._speak_s <= now_s
+
+    def fill(self, frame: Frame, room_bytes: int) -> None:
+        frame.ask = self._asking
+        count_max = max((room_bytes - INVENTORY_HEAD_BYTES - 4) // PREFIX_BYTES, 1)
+        if self._wants:
+            frame.want = frozenset(sorted(self._wants)[:count_max])
+        elif (low := self._inventory_from) is not None:
+            held = sorted({prefix for prefix in map(_prefix, self._ledger.live) if prefix >= low})
+            listed = held[:count_max]
+            high = PREFIX_MAX if listed == held else listed[-1]
+            frame.inventory = Inventory(low, high, frozenset(listed))
+
+    def sent(self, frame: Frame, now_s: float) -> None:
+        if frame.ask != self._asking:
+            return
+        self._wants -= frame.want
+        if frame.inventory:
+            high = frame.inventory.high
+            self._inventory_from = high + 1 if high < PREFIX_MAX else None
+        if self._wants or self._inventory_from is not None:
+            self._speak_s = now_s + self._pace.wait_s(6, 12)
+        else:
+            self._speak_s, self._asking = math.inf, None
+
+    def _dispute(self, frame: Frame, digest: int, now_s: float) -> None:
+        if frame.ask == self._own_id:
+            if not (frame.inventory or frame.want or self._asking):
+                self._asking, self._inventory_from = frame.sender, 0
+                self._speak_s = min(self._speak_s, now_s + self._pace.wait_s(*ANSWER_WAIT))
+            return
+        if (difference := digest ^ self._ledger.digest) not in self._differences_seen:
+            self._differences_seen.append(difference)
+        elif now_s < self._rest_until_s:
+            return
+        if not self._disputes:
+            self._trickle.disagree(now_s)
+        self._disputes.pop(frame.sender, None)
+        self._disputes[frame.sender] = digest
+        if len(self._disputes) > DISPUTES_MAX:
+            del self._disputes[next(iter(self._disputes))]
+
+    def _give_up(self, now_s: float) -> None:
+        """A dispute that repair cannot settle must fade, or it would drain the battery."""
+        rest_s = min(max(2 * self._rest_s, REST_MIN_S), REST_MAX_S)
+        self._disputes.clear()
+        self._review(now_s)
+        self._rest_s, self._rest_until_s = rest_s, now_s + rest_s
+
+    def _review(self, now_s: float) -> None:
+        """Drop the disputes that the records filed since have explained."""
+        explain = self._ledger.missing_from
+        self._disputes = {n: d for n, d in self._disputes.items() if explain(d, now_s) is None}
+        if not self._disputes:
+            self._asks, self._rest_s = 0, 0.0
+            self._trickle.settle(now_s)
+
+    def _answer_inventory(self, sender: NodeId, inventory: Inventory, now_s: float) -> None:
+        low, high, listed = inventory
+        held = [(_prefix(n), entry) for n, entry in self._ledger.live.items()]
+        missing = [entry for n, entry in held if low <= n <= high and n not in listed]
+        self._send(missing, sender, (3.0, 8.0), now_s)
+        wants = listed - {n for n, _ in held}
+        if not wants and high == PREFIX_MAX and not low:
+            self._disputes.pop(sender, None)
+            self._review(now_s)
+        elif wants and self._asking in (None, sender):
+            self._wants |= wants
+            self._asking = sender
+            self._speak_s = min(self._speak_s, now_s + self._pace.wait_s(*ANSWER_WAIT))
+
+    def _send(
+        self, entries: Iterable[Entry], to: NodeId, wait: tuple[float, float], now_s: float
+    ) -> list[Pending]:
+        """Returns what it added to the outbox."""
+        due_s, added = now_s + self._pace.wait_s(*wait), []
+        for entry in entries:
+            if entry.expires_s < now_s + AGE_TOLERANCE_S:
+                continue
+            pending = self._outbox.waiting.get(entry.record.slot)
+            if pending and pending.due_s <= due_s and not pending.standby:
+                if pending.audience is not None:
+                    pending.audience |= {to}
+                continue
+            if pending and not pending.standby and wait is OFFER_WAIT:
+                continue  # It is held back for a batch, and will come.
+            tier = max(tier_of(entry, False, now_s), Tier.LATE)
+            if entry.replaced and tier is Tier.ROUTINE and wait is not OFFER_WAIT:
+                tier = Tier(entry.kind.priority + 1)  # The asker may lack the first version too.
+            others = pending.audience if pending and not pending.standby else frozenset()
+            added.append(Pending(entry, tier, due_s, None if others is None else others | {to}))
+            self._outbox.add(added[-1])
+        return added
+
+    def _withdraw_offers(self, sender: NodeId) -> None:
+        """Its new frame says afresh what it lacks."""
+        for pending in self._offers.pop(sender, ()):
+            slot = pending.entry.record.slot
+            if self._outbox.waiting.get(slot) is pending and pending.audience == frozenset(
+                {sender}
+            ):
+                self._outbox.remove(slot)
+
+
+def _prefix(fingerprint: int) -> int:
+    return fingerprint >> 16
