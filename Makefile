@@ -24,7 +24,7 @@ bench: .venv/with-bench
 	$(BIN)/python -m bench.$(NAME)
 
 weights: .venv/with-dev
-	$(BIN)/python -m tocsin.models.training models/weights
+	$(BIN)/tocsin train --out models/weights --force
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

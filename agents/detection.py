@@ -1,55 +1,121 @@
 """Runs the detector on each sample, and reports what it finds to the mesh."""
 
+import logging
+import math
+from collections.abc import Callable
+
 from tocsin.agents.sensing import channels_of
 from tocsin.agents.standard import StandardAgent, describe
+from tocsin.models.calibration import Peaks
 from tocsin.models.detector import Detector
 from tocsin.models.encoder import Encoder, load_encoder
-from tocsin.models.wildfire import WildfireState
+from tocsin.models.folder import Model
+from tocsin.models.novelty import Memory
+from tocsin.models.rules import RulesState
 from tocsin.runtime import Heard, on
-from tocsin.runtime.messages import Hazard, PowerPlan, Report, Sample
+from tocsin.runtime.errors import InputError
+from tocsin.runtime.messages import Hazard, Mode, PowerPlan, Precursor, Report, Sample
 
 REFRESH_S = Report.lifetime_s * 0.4  # One refresh may be lost before the report lapses.
+PRECURSOR_EVERY_S = 3000.0
+PATTERNS_SAVED_EVERY_S = 6 * 3600.0  # They are large, and SD cards wear out.
 INFERENCE_S = 0.003  # On a Pi Zero 2 W: an assumption.
+
+log = logging.getLogger(__name__)
 
 
 class Detection(StandardAgent):
     def start(self) -> None:
-        state = self.node.store.get("detector", WildfireState)
-        if state and state.time_s <= self.node.unknown_gap_at_s:
-            state = None  # Haze that came while the node was off would look like a sudden plume.
+        store, channels = self.node.store, channels_of(self.node)
+        state = store.get("rules", RulesState)
+        self._names = [channel.name for channel in channels]
+        names, memory, peaks = store.get("patterns", tuple[list[str], Memory, Peaks]) or _NOTHING
+        known = names == self._names
         settings, random = self.settings.config.detection, self.node.platform.random
-        self._detector = Detector(channels_of(self.node), settings, self._encoder(), random, state)
+        self.encoder = self._load_encoder()
+        self._detector = detector = Detector(
+            channels, settings, self.encoder, random, state, peaks if known else None
+        )
+        if known:
+            detector.watch.scorer.recall(memory)
+        sea = detector.rules.surge
+        last_s = max(detector.rules.wildfire.state.time_s, sea.state.time_s if sea else -math.inf)
+        if last_s <= self.node.unknown_gap_at_s:
+            detector.rules.lose_track_of_time()
         self._own: dict[Hazard, Heard[Report]] = {}
+        self._primed_until_s = self._precursor_s = -math.inf
+        self._patterns_s = self.now_s
 
     def save(self) -> None:
-        self.node.store.put("detector", self._detector.rules.state)
+        self.node.store.put("rules", self._detector.rules.state)
+        if self.now_s - self._patterns_s >= PATTERNS_SAVED_EVERY_S:
+            self._save_patterns()
+
+    def stop(self) -> None:
+        if hasattr(self, "_patterns_s"):
+            self._save_patterns()
 
     @on
     def follow_plan(self, plan: PowerPlan) -> None:
-        self._detector.mode = plan.mode
+        try:
+            self._detector.switch(plan.mode)
+        except InputError as error:
+            self.report_fault("model", describe(error))
 
     @on
-    def note_own_report(self, heard: Heard[Report]) -> None:
-        """A report counts as made only once it comes back signed, so none is lost on the way."""
-        latest = self._own.get(heard.message.hazard, heard)
-        if heard.origin == self.settings.keys.id and heard.version >= latest.version:
-            self._own[heard.message.hazard] = heard
+    def note_report(self, heard: Heard[Report]) -> None:
+        report = heard.message
+        if heard.origin == self.settings.keys.id:
+            # A report counts as made only once it comes back signed, so none is lost on the way.
+            if heard.version >= self._own.get(report.hazard, heard).version:
+                self._own[report.hazard] = heard
+        elif (
+            report.hazard is Hazard.WILDFIRE
+            and not report.doubt
+            and self._near(heard, report.hazard)
+        ):
+            self._primed_until_s = max(self._primed_until_s, heard.expires_s)
+
+    @on
+    def note_precursor(self, heard: Heard[Precursor]) -> None:
+        sea = self._detector.rules.surge
+        if sea and heard.origin != self.settings.keys.id and self._near(heard, Hazard.SURGE):
+            sea.hear(heard.origin, heard.sent_s, heard.message)
 
     @on
     def assess(self, sample: Sample) -> None:
+        detector, now_s = self._detector, self.now_s
         if sample.imputed:
-            self._detector.fill(sample.values)
+            detector.fill(sample.values)
             return
-        inferences = self._detector.inferences
-        assessment = self._detector.step(self.now_s, sample.values)
-        self.node.platform.computed(INFERENCE_S * (self._detector.inferences - inferences))
+        detector.rules.wildfire.primed = now_s < self._primed_until_s
+        assessment = detector.step(now_s, sample.values)
+        if detector.inferences:
+            self.node.platform.computed(INFERENCE_S * detector.inferences)
+            detector.inferences = 0
         self.publish(assessment)
+        for fault in assessment.faults:
+            self.report_fault(f"channel {fault.part}", fault.reason)
         for report in assessment.alerts:
             self._report(report)
+        if assessment.anomaly:
+            log.info("%s: %s", self.node.name, assessment.anomaly)
+        sea = detector.rules.surge
+        if sea and sea.precursor and now_s - self._precursor_s >= PRECURSOR_EVERY_S:
+            self._precursor_s = now_s
+            self.share(sea.precursor)
+
+    def _near(self, heard: Heard[Report] | Heard[Precursor], hazard: Hazard) -> bool:
+        distance_m = self.settings.keys.member.place.distance_m(heard.place)
+        return distance_m <= self.settings.config.consensus.radius_m(hazard)
 
     def _report(self, report: Report) -> None:
         last = self._own.get(report.hazard)
-        if last and self.now_s < last.sent_s + REFRESH_S:
+        if (
+            last
+            and self.now_s < last.sent_s + REFRESH_S
+            and (report.doubt or not last.message.doubt)
+        ):
             return
         if last and self.now_s < last.expires_s:
             episode = last.key
@@ -58,11 +124,27 @@ class Detection(StandardAgent):
         self.save()  # It reaches the disk with the report.
         self.share(report, episode)
 
-    def _encoder(self) -> Encoder | None:
-        """The configured model, else the shipped one, else none: the rules need no model."""
-        for folder in dict.fromkeys([self.settings.config.detection.model, None]):
+    def _save_patterns(self) -> None:
+        watch, self._patterns_s = self._detector.watch, self.now_s
+        self.node.store.put("patterns", (self._names, watch.scorer.remember(), watch.peaks))
+
+    def _load_encoder(self) -> Encoder | None:
+        """The configured model, else the last good one, else the shipped one, else none."""
+        folder = self.settings.config.detection.model
+        kept = self.node.store.get("model", bytes) if folder else None
+        loaders: list[Callable[[], Encoder]] = [lambda: load_encoder(folder)]
+        loaders += [lambda: Encoder(Model.unpack(kept))] if kept else []
+        for load in (*loaders, load_encoder):
             try:
-                return load_encoder(folder)
-            except Exception as error:  # onnxruntime's errors share no base class.
+                encoder = load()
+                encoder.student(Mode.NORMAL)
+            except InputError as error:
                 self.report_fault("model", describe(error))
+                continue
+            if folder and load is loaders[0] and (packed := encoder.model.pack()) != kept:
+                self.node.store.put("model", packed)
+            return encoder
         return None
+
+
+_NOTHING = (None, Memory(0, []), None)

@@ -11,7 +11,7 @@ import msgspec
 
 from tocsin.comms.keys import Role
 from tocsin.runtime.geo import Place
-from tocsin.runtime.messages import Hazard, Heard, Level, Report, Verdict
+from tocsin.runtime.messages import Hazard, Heard, Level, Report, Verdict, corroborated
 from tocsin.runtime.settings import Positive, Section
 
 Sighting = Heard[Report]
@@ -71,7 +71,8 @@ def _clusters(sightings: list[Sighting], radius_m: float) -> Iterator[list[Sight
 def _level(cluster: list[Sighting], witnesses_needed: int) -> Level:
     witnesses = len({sighting.origin for sighting in cluster})
     checked = any(sighting.role != Role.NODE for sighting in cluster)
-    enough = witnesses >= (2 if checked else witnesses_needed)
+    reports = (sighting.message for sighting in cluster)
+    enough = corroborated(reports, witnesses, 2 if checked else witnesses_needed)
     return Level.CONFIRMED if enough else Level.SUSPECTED
 
 
@@ -80,7 +81,8 @@ def _verdict(cluster: list[Sighting], level: Level) -> Verdict:
     anchor = place_of(cluster[0])
     offsets = [anchor.offset_to(place_of(sighting)) for sighting in witnesses.values()]
     centre = anchor.moved(*(sum(axis) / len(offsets) for axis in zip(*offsets, strict=True)))
-    reasons = [f"{s.name}: {s.message.reason}" for s in list(witnesses.values())[:2]]
+    surest = sorted(witnesses.values(), key=lambda sighting: bool(sighting.message.doubt))
+    reasons = [f"{s.name}: {s.message.reason}" for s in surest[:2]]
     if len(witnesses) > 2:
         reasons.append(f"{len(witnesses) - 2} more")
     hazard = cluster[0].message.hazard

@@ -1,44 +1,68 @@
-"""Unlabelled windows to learn from, and the distortions that must not change their meaning."""
+"""Generated series to learn from: random mixtures of what sensors see."""
+
+import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import grid_sample
 
 
 def generate(count: int, length: int) -> Tensor:
-    """Random mixtures of what sensors see: wander, cycles, steps, plumes, spikes and noise."""
-    time = torch.linspace(0, 1, length)
+    """Wander, cycles, steps, plumes, bursts and noise, at every time scale."""
+    time = torch.arange(length, dtype=torch.float32)
 
-    def uniform(low: float, high: float) -> Tensor:
-        return low + (high - low) * torch.rand(count, 1)
+    def between(low: float, high: float) -> Tensor:
+        """One number for each series, evenly spread over the orders of magnitude."""
+        return low * (high / low) ** torch.rand(count, 1)
 
-    since = (time - uniform(0, 1)).clamp(min=0)
-    parts = torch.stack(
-        [
-            torch.randn(count, length).cumsum(1) / length**0.5,
-            torch.sin(2 * torch.pi * (uniform(-1.5, 2).exp() * time + uniform(0, 1))),
-            torch.sigmoid((time - uniform(0, 1)) * uniform(5, 100)),
-            (1 - (-since * uniform(5, 60)).exp()) * (-since * uniform(1, 15)).exp() * 2,
-            (torch.rand(count, length) < 0.03) * torch.rand(count, length) * 3,
-            torch.randn(count, length) * uniform(0, 0.6),
-        ]
+    def sometimes(share: float) -> Tensor:
+        return torch.rand(count, 1) < share
+
+    def noise() -> Tensor:
+        return torch.randn(count, length)
+
+    def events(rate: Tensor) -> Tensor:
+        return (torch.rand(count, length) < rate) * noise().exp()
+
+    def filtered(series: Tensor, response: Tensor) -> Tensor:
+        spectrum = torch.fft.rfft(series, 2 * length) * torch.fft.rfft(response, 2 * length)
+        result: Tensor = torch.fft.irfft(spectrum)[:, :length]
+        return result
+
+    def smooth(samples: Tensor) -> Tensor:
+        bell = (-0.5 * ((time - 3 * samples) / samples) ** 2).clamp(min=-30).exp()
+        return _unit(torch.fft.irfft(torch.fft.rfft(noise()) * torch.fft.rfft(bell), length))
+
+    def decay(low: float, high: float) -> Tensor:
+        return (-time / between(low, high)).clamp(min=-30).exp()
+
+    phase = (
+        time / between(3, 400) + torch.rand(count, 1) + between(1e-3, 0.2) * smooth(between(20, 60))
     )
-    weights = torch.randn(len(parts), count, 1) * (torch.rand(len(parts), count, 1) < 0.45)
-    return (parts * weights).sum(0) + 0.02 * torch.randn(count, length)
+    richness = torch.rand(count, 1)
+    cycle = torch.sin(2 * math.pi * phase)
+    for order in range(2, 7):
+        weight = richness ** (order - 1) * torch.randn(count, 1)
+        cycle += weight * torch.sin(2 * math.pi * (order * phase + torch.rand(count, 1)))
+    switched = torch.sigmoid((smooth(between(2, 40)) + torch.randn(count, 1)) * between(2, 100))
+    parts = [
+        filtered(noise(), decay(1, 300)),
+        smooth(between(1, 40)),
+        smooth(between(5, 40)),
+        torch.where(sometimes(0.25), torch.tanh(4 * (cycle - 0.7)), cycle),
+        switched,
+        (events(between(0.002, 0.03)) * noise().sign()).cumsum(1),
+        filtered(events(between(0.003, 0.2)), decay(0.2, 30)),
+        noise() * (between(0.05, 1.5) * smooth(between(3, 60))).exp(),
+    ]
+    mixed = between(1e-3, 0.3) * noise()
+    for part in parts:
+        mixed += _unit(part) * between(0.15, 1) * sometimes(0.3)
+    mixed = _unit(mixed)
+    mixed = torch.where(sometimes(0.15), (mixed * between(0.3, 1.2)).clamp(max=8).exp(), mixed)
+    step = between(0.05, 1)
+    mixed = torch.where(sometimes(0.1), (mixed / step).round() * step, mixed)
+    return torch.where(sometimes(0.3), -mixed, mixed)
 
 
-def standardise(windows: Tensor) -> Tensor:
-    centred = windows - windows.mean(1, keepdim=True)
-    return centred / (centred.std(1, keepdim=True, correction=0) + 1e-6)
-
-
-def view(series: Tensor, window: int) -> Tensor:
-    """A cropped, time-warped and noisy look at each series."""
-    count = len(series)
-    steps = 1 + 0.3 * torch.rand(count, window)
-    positions = steps.cumsum(1) / steps.sum(1, keepdim=True)
-    span = 0.8 + 0.2 * torch.rand(count, 1)
-    x = 2 * (positions * span + (1 - span) * torch.rand(count, 1)) - 1
-    grid = torch.stack([x, torch.zeros_like(x)], dim=-1)[:, None]
-    windows = standardise(grid_sample(series[:, None, None], grid, align_corners=True)[:, 0, 0])
-    return standardise(windows + 0.15 * torch.rand(count, 1) * torch.randn(count, window))
+def _unit(series: Tensor) -> Tensor:
+    return (series - series.mean(1, keepdim=True)) / (series.std(1, keepdim=True) + 1e-6)

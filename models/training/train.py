@@ -1,102 +1,102 @@
-"""Train a teacher with no labels, distil a student from it, and write a model folder."""
+"""Train a teacher with no labels, and distil a student for each inference mode from it."""
 
-import hashlib
-import warnings
-from collections.abc import Callable, Iterable
-from itertools import permutations
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-import msgspec
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
-from tocsin.models.encoder import MANIFEST_NAME, STUDENT_NAME, Manifest
-from tocsin.models.training.networks import DIMENSIONS, TEACHER_WIDTH, WINDOW, Student, Teacher
-from tocsin.models.training.signals import generate, view
+from tocsin.models.encoder import Encoder
+from tocsin.models.folder import Inputs, Model
+from tocsin.models.training.export import export
+from tocsin.models.training.networks import Student, Teacher
+from tocsin.models.training.tasks import Tasks, Weights
+from tocsin.models.training.views import Pool, gather, held, view
+from tocsin.runtime.logs import Log
+from tocsin.runtime.messages import Mode
 
+STEPS = 2000
 BATCH = 128
-SERIES_LENGTH = 40
-TEMPERATURE = 0.15
-SEGMENTS = 4
-ORDERS = torch.tensor(list(permutations(range(SEGMENTS))))
+STRETCHES_PER_STEP = 40
+LESSONS_PER_STEP = 3  # The students' steps are cheap.
+TEST_STRETCHES = 1000
+
+Progress = Callable[[float], None]
 
 
-def train(folder: Path, steps: int = 1500, seed: int = 0) -> Manifest:
+class Trained(NamedTuple):
+    model: Model
+    teacher: Teacher
+
+
+def train(
+    logs: Sequence[Log] = (),
+    steps: int = STEPS,
+    seed: int = 0,
+    groups: bool = False,
+    weights: Weights | None = None,
+    progress: Progress = lambda share: None,
+) -> Trained:
+    """With no logs, on generated series alone. `groups` gives each log a group embedding."""
     torch.manual_seed(seed)
-    teacher, student = Teacher(), Student()
-    jigsaw_head = nn.Linear(4 * TEACHER_WIDTH, len(ORDERS))
-    untrained_retrieval = _retrieval(student)
+    pool = gather(logs, STRETCHES_PER_STEP * min(max(steps, 100), STEPS))
+    pool = Pool(pool.stretches, pool.groups * groups)
+    teacher = Teacher(len(logs) * groups)
+    tasks = Tasks(teacher, weights or Weights())
+    _optimise(tasks, lambda: tasks(pool.draw(BATCH)), steps, lambda share: progress(0.75 * share))
 
-    def teacher_loss() -> Tensor:
-        series = generate(BATCH, SERIES_LENGTH)
-        return _contrastive_loss(teacher, series) + 0.3 * _jigsaw_loss(teacher, jigsaw_head, series)
-
-    def student_loss() -> Tensor:
-        windows = view(generate(2 * BATCH, SERIES_LENGTH), WINDOW)
-        with torch.no_grad():
-            target = teacher(windows)
-        loss: Tensor = 1 - (student(windows) * target).sum(1).mean()
-        return loss
-
-    _optimise([*teacher.parameters(), *jigsaw_head.parameters()], teacher_loss, steps)
-    _optimise(student.parameters(), student_loss, 2 * steps)
-    scores = {
-        "student_cosine_to_teacher": 1 - student_loss().item(),
-        "teacher_retrieval": _retrieval(teacher),
-        "student_retrieval": _retrieval(student),
-        "untrained_retrieval": untrained_retrieval,
-    }
-    return _export(student, {name: round(score, 3) for name, score in scores.items()}, folder)
+    students = {mode: Student(mode) for mode in Mode}
+    _distil(teacher, students, pool, steps, lambda share: progress(0.75 + 0.25 * share))
+    inputs = Inputs(trained_on=("generated series", *(log.name for log in logs)))
+    test = gather(logs, 2 * TEST_STRETCHES).draw(TEST_STRETCHES)
+    scores = _scores(teacher, Encoder(export(students, inputs, {})), test.stretches)
+    return Trained(export(students, inputs, scores), teacher)
 
 
-def _optimise(parameters: Iterable[nn.Parameter], loss: Callable[[], Tensor], steps: int) -> None:
-    optimiser = torch.optim.AdamW(parameters)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps)
-    for _ in range(steps):
+def _optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, tell: Progress) -> None:
+    optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=steps + 1)
+    for step in range(steps):
         optimiser.zero_grad()
         torch.autograd.backward(loss())
         optimiser.step()
         schedule.step()
+        tell(step / steps)
 
 
-def _contrastive_loss(teacher: Teacher, series: Tensor) -> Tensor:
-    """NT-Xent: two views of a series must find each other among the whole batch."""
-    embeddings = teacher(view(series.repeat(2, 1), WINDOW))
-    similarity = (embeddings @ embeddings.T / TEMPERATURE).fill_diagonal_(-torch.inf)
-    return cross_entropy(similarity, torch.arange(2 * len(series)).roll(len(series)))
+def _distil(
+    teacher: Teacher, students: dict[Mode, Student], pool: Pool, steps: int, tell: Progress
+) -> None:
+    """All learn the teacher's own embedding, so a change of mode changes a score but little."""
+    windows = view(pool.stretches.repeat(2, 1))
+    with torch.no_grad():
+        targets = torch.cat([teacher(part) for part in torch.split(windows, 1024)])
+    windows = held(windows)
 
+    def loss() -> Tensor:
+        chosen = torch.randint(len(windows), (2 * BATCH,))
+        cosines = [(s(windows[chosen]) * targets[chosen]).sum(1) for s in students.values()]
+        return 1 - torch.stack(cosines).mean()
 
-def _jigsaw_loss(teacher: Teacher, head: nn.Module, series: Tensor) -> Tensor:
-    """Recover the order of shuffled segments."""
-    chosen = torch.randint(len(ORDERS), (len(series),))
-    segments = view(series, WINDOW).reshape(len(series), SEGMENTS, -1)
-    shuffled = segments[torch.arange(len(series))[:, None], ORDERS[chosen]].flatten(1)
-    return cross_entropy(head(teacher.features(shuffled)), chosen)
+    _optimise(nn.ModuleList(students.values()), loss, LESSONS_PER_STEP * steps, tell)
 
 
 @torch.no_grad()
-def _retrieval(network: nn.Module) -> float:
-    """How often a view's nearest neighbour, among 1,000 fresh series, is its own other view."""
-    series = generate(1000, SERIES_LENGTH)
-    nearest = (network(view(series, WINDOW)) @ network(view(series, WINDOW)).T).argmax(1)
-    return float((nearest == torch.arange(len(series))).float().mean())
+def _scores(teacher: Teacher, encoder: Encoder, stretches: Tensor) -> dict[str, float]:
+    """Retrieval is how often a view's nearest neighbour is the other view of its own stretch."""
+    views = view(stretches.repeat(2, 1))
 
+    def retrieval(embeddings: Tensor) -> float:
+        first, second = embeddings.chunk(2)
+        found = stretches[(first @ second.T).argmax(1)].nan_to_num()
+        return float((found == stretches.nan_to_num()).all(1).float().mean())
 
-def _export(student: Student, scores: dict[str, float], folder: Path) -> Manifest:
-    folder.mkdir(parents=True, exist_ok=True)
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        torch.onnx.export(
-            student,
-            (torch.zeros(1, WINDOW),),
-            folder / STUDENT_NAME,
-            input_names=["window"],
-            output_names=["embedding"],
-            dynamic_axes={"window": {0: "channels"}},
-            opset_version=17,
-            dynamo=False,  # The newer exporter writes the paths of source files into the model.
-        )
-    checksum = hashlib.sha256((folder / STUDENT_NAME).read_bytes()).hexdigest()
-    manifest = Manifest(1, WINDOW, DIMENSIONS, checksum, scores)
-    (folder / MANIFEST_NAME).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
-    return manifest
+    scores = {
+        "untrained_retrieval": retrieval(Student(Mode.ULTRA_LOW)(held(views))),
+        "teacher_retrieval": retrieval(taught := teacher(views)),
+    }
+    for mode in Mode:
+        embeddings = torch.from_numpy(encoder.student(mode)(held(views).numpy()))
+        scores[f"{mode}_retrieval"] = retrieval(embeddings)
+        scores[f"{mode}_cosine_to_teacher"] = float((embeddings * taught).sum(1).mean())
+    return {name: round(score, 3) for name, score in scores.items()}

@@ -11,12 +11,15 @@ from tocsin.runtime.messages.base import (
 )
 from tocsin.runtime.messages.hazards import (
     Assessment,
+    Doubt,
     Evidence,
     Hazard,
     Hazards,
     Level,
+    Precursor,
     Report,
     Verdict,
+    corroborated,
 )
 from tocsin.runtime.messages.mesh import (
     FrameIn,
@@ -59,6 +62,7 @@ __all__ = [
     "Assessment",
     "Beat",
     "Channel",
+    "Doubt",
     "Evidence",
     "Fault",
     "FrameIn",
@@ -82,6 +86,7 @@ __all__ = [
     "Parcel",
     "Posture",
     "PowerPlan",
+    "Precursor",
     "Priority",
     "Readings",
     "Report",
@@ -98,4 +103,5 @@ __all__ = [
     "Urgency",
     "Verdict",
     "by_quantity",
+    "corroborated",
 ]

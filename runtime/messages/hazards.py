@@ -1,5 +1,6 @@
 """From one node's suspicion to the network's verdict."""
 
+from collections.abc import Iterable, Mapping
 from enum import IntEnum, StrEnum
 from typing import Annotated, ClassVar
 
@@ -7,9 +8,10 @@ import msgspec
 
 from tocsin.runtime.geo import Place
 from tocsin.runtime.messages.base import Message, NodeId, Priority, Retained, Shared
-from tocsin.runtime.messages.sensing import QUANTITIES, UNITS
+from tocsin.runtime.messages.sensing import QUANTITIES, UNITS, Fault
 
 _SPOKEN = {"pm25": "PM2.5", "pm10": "PM10", "co": "carbon monoxide"}
+_SPOKEN |= {"tide_residual": "water above the tide"}
 
 
 class Hazard(IntEnum):
@@ -29,6 +31,22 @@ class Level(StrEnum):
     STALE = "stale"  # The reports ran out. That is no all-clear: the witnesses may have burnt.
 
 
+class Doubt(IntEnum):
+    """Why a plume may be no wildfire. The values go on the air: append only."""
+
+    NONE = 0
+    SMALL = 1
+    NO_GAS = 2
+    BRIEF = 3
+
+
+_DOUBTS = {
+    Doubt.SMALL: "so far no more than a stove or a barbecue could make",
+    Doubt.NO_GAS: "but with no carbon monoxide, as in dust or fireworks",
+    Doubt.BRIEF: "so far no longer than fireworks last",
+}
+
+
 class Evidence(msgspec.Struct, frozen=True, array_like=True):
     """The reading behind an alert, in a few bytes that any node can turn into a sentence."""
 
@@ -43,7 +61,7 @@ class Evidence(msgspec.Struct, frozen=True, array_like=True):
     def __str__(self) -> str:
         name = QUANTITIES[self.quantity]
         value, usual = (
-            f"{hundredths / 100:.{0 if abs(hundredths) >= 1000 else 1}f}"
+            f"{hundredths / 100:.{0 if abs(hundredths) >= 1000 else 1 + (UNITS[name] == 'm')}f}"
             for hundredths in (self.value_hundredths, self.usual_hundredths)
         )
         spoken = _SPOKEN.get(name, name.replace("_", " "))
@@ -60,10 +78,33 @@ class Report(Shared, frozen=True):
     hazard: Hazard
     evidence: tuple[Evidence, ...] = ()
     place: Place | None = None  # Believed only from mobile roles.
+    doubt: Doubt = Doubt.NONE
 
     @property
     def reason(self) -> str:
-        return "; ".join(map(str, self.evidence)) or "seen directly"
+        seen = "; ".join(map(str, self.evidence)) or "seen directly"
+        return f"{seen}, {_DOUBTS[self.doubt]}" if self.doubt else seen
+
+
+def corroborated(reports: Iterable[Report], witnesses: int, needed: int) -> bool:
+    """Doubtful reports count, but do not suffice: small sources fool neighbours together."""
+    return witnesses >= needed and any(not report.doubt for report in reports)
+
+
+class Precursor(Shared, frozen=True):
+    """How unusual the sea is at one node, for others to weigh with their own. It is no alert."""
+
+    lifetime_s: ClassVar[float] = 3 * 3600.0
+
+    tenths: dict[int, int]  # Of surprise, by quantity number.
+
+    @classmethod
+    def of(cls, surprises: Mapping[str, float]) -> "Precursor":
+        return cls({QUANTITIES.index(name): round(10 * s) for name, s in surprises.items()})
+
+    def surprises(self) -> dict[str, float]:
+        known = range(len(QUANTITIES))
+        return {QUANTITIES[i]: tenths / 10 for i, tenths in self.tenths.items() if i in known}
 
 
 class Assessment(Message, frozen=True):
@@ -71,6 +112,8 @@ class Assessment(Message, frozen=True):
 
     novelty: float  # 0 for air like any other day's, 1 for worth a closer look.
     alerts: tuple[Report, ...] = ()
+    faults: tuple[Fault, ...] = ()  # Of channels: those that began or ended.
+    anomaly: str | None = None  # Why the pattern is rarer than the false-alarm rate allows.
 
 
 class Verdict(Message, frozen=True):
@@ -81,6 +124,12 @@ class Verdict(Message, frozen=True):
     witnesses: tuple[NodeId, ...]
     place: Place
     reason: str
+
+    @property
+    def notifies(self) -> bool:
+        """Whether people should be told. A buoy may have no neighbour, so its word is enough."""
+        lone_buoy = self.hazard is Hazard.SURGE and self.level is Level.SUSPECTED
+        return lone_buoy or self.level is Level.CONFIRMED
 
 
 class Hazards(Retained, frozen=True):

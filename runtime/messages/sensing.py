@@ -23,6 +23,7 @@ UNITS = {
     "vehicle_count": "vehicles",
     "wind_direction": "°",
     "predicted_tide": "m",
+    "tide_residual": "m",
 }
 QUANTITIES = tuple(UNITS)
 

@@ -12,11 +12,12 @@ from tocsin.cli.node import node
 from tocsin.cli.shell import Commands
 from tocsin.cli.sim import sim
 from tocsin.cli.status import status
+from tocsin.cli.train import train
 
 
 @click.group(
     cls=Commands,
-    commands=[sim, detect, init, node, status, mesh],
+    commands=[sim, detect, train, init, node, status, mesh],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="tocsin")

@@ -1,66 +1,111 @@
 """`tocsin detect`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from tocsin.cli.logs import log_options, read_logs
 from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, progress_bar, say
 
-HAZARDS = {"wildfire": ("wildfire", "smoke"), "any": ("wildfire", "smoke", "surge")}
+if TYPE_CHECKING:
+    from tocsin.runtime.logs import LogOptions
+
+HAZARDS = {
+    "wildfire": ("wildfire", "smoke"),
+    "surge": ("surge",),
+    "any": ("wildfire", "smoke", "surge", "anomaly"),
+}
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
-@click.command(epilog="Example: tocsin detect station.csv --hazard wildfire --scores scores.csv")
-@click.argument("log_file", metavar="LOG", type=FILE)
+@click.command(epilog="Example: tocsin detect station.csv --hazard wildfire --plot station.png")
+@click.argument("log_files", metavar="LOG...", type=FILE, nargs=-1, required=True)
 @click.option("--hazard", type=click.Choice(list(HAZARDS)), default="any", show_default=True)
 @click.option("--model", type=FOLDER, help="A model folder, in place of the shipped one.")
-@click.option("--scores", type=click.Path(path_type=Path), help="Write time,score for each row.")
+@click.option("--scores", type=OUTPUT, help="Write time,score for each row.")
+@click.option(
+    "--plot",
+    type=OUTPUT,
+    is_flag=False,
+    flag_value="detect.png",
+    help="Draw readings, scores and alerts, as .png, .svg or .pdf.",
+)
+@click.option(
+    "--false-alarms",
+    type=click.FloatRange(0, 15, min_open=True),
+    default=1.0,
+    show_default=True,
+    help="How many a month to accept, for each hazard.",
+)
+@click.option("--flood-level", type=float, help="Also alert above this water level, in metres.")
 @json_option
+@log_options
 def detect(
-    log_file: Path, hazard: str, model: Path | None, scores: Path | None, as_json: bool
+    log_files: tuple[Path, ...],
+    hazard: str,
+    model: Path | None,
+    scores: Path | None,
+    plot: Path | None,
+    false_alarms: float,
+    flood_level: float | None,
+    as_json: bool,
+    options: "LogOptions",
 ) -> None:
-    """Replay a sensor log through a node's detector.
+    """Replay sensor logs through a node's detector.
 
-    One log is one witness, so its alerts are suspected, never confirmed.
+    Files that continue each other are one site, and other sites are its neighbours. One site is
+    one witness, so alone its alerts are suspected, never confirmed.
     """
-    import numpy as np
-
     from tocsin.models.replay import replay
+    from tocsin.models.results import summarise, write_scores
     from tocsin.models.settings import DetectionSettings
-    from tocsin.runtime.clock import iso_time
     from tocsin.runtime.errors import InputError
-    from tocsin.runtime.logs import read_log
+    from tocsin.runtime.logs import by_site
 
-    if scores and scores.exists() and scores.samefile(log_file):
-        raise InputError(f"{scores}: is the log itself; name another file for --scores")
-    log = read_log(log_file)
+    for output in filter(None, (scores, plot)):
+        if output.exists() and any(map(output.samefile, log_files)):
+            raise InputError(f"{output}: is one of the logs; name another file to write")
+        if not output.parent.is_dir():
+            raise InputError(f"{output}: there is no folder {output.parent}")
+    if plot:
+        from tocsin.models.plot import check_format, draw
+
+        check_format(plot)
+    settings = DetectionSettings(model, false_alarms, flood_level_m=flood_level)
+    logs = read_logs(log_files, options)
+    notes = list(dict.fromkeys(note for log in logs for note in log.notes))
+    logs = by_site(logs)
     with progress_bar("Replaying") as progress:
-        result = replay(log, DetectionSettings(model=model), progress)
+        results = replay(logs, settings, progress)
+    for result in results:
+        result.alerts = [alert for alert in result.alerts if alert.hazard in HAZARDS[hazard]]
     if scores:
-        with scores.open("w") as file:
-            file.write("time,score\n")
-            rows = zip(log.times_s, result.scores, strict=True)
-            file.writelines(f"{iso_time(time_s)},{score:.6g}\n" for time_s, score in rows)
+        write_scores(results, scores)
+    if plot:
+        draw(results, plot)
+    summary = summarise(results, hazard)
+    summary["notes"] = notes + summary["notes"]
+    print_json(summary) if as_json else _print(summary)
 
-    channels = [
-        {"name": c.name, "quantity": c.quantity, "unit": c.unit, "max": float(f"{highest:.7g}")}
-        for c, highest in zip(log.channels, np.nanmax(log.values, axis=0), strict=True)
-    ]
-    alerts = [
-        {
-            "time": iso_time(a.time_s),
-            "hazard": str(a.hazard),
-            "level": "suspected",
-            "reason": a.reason,
-        }
-        for a in result.alerts
-        if str(a.hazard) in HAZARDS[hazard]
-    ]
-    if as_json:
-        print_json({"rows": len(log.times_s), "channels": channels, "alerts": alerts, "faults": []})
-        return
-    say(f"{log_file.name}: {len(log.times_s):,} rows", bold=True)
-    for c in channels:
+
+def _print(summary: dict[str, Any]) -> None:
+    sites = summary["sites"]
+
+    def where(entry: dict[str, Any]) -> str:
+        return f"{entry['site']}: " if len(sites) > 1 else ""
+
+    say(
+        f"{sites[0] if len(sites) == 1 else f'{len(sites)} sites'}: {summary['rows']:,} rows",
+        bold=True,
+    )
+    for c in summary["channels"]:
         say(f"  {c['name']}: {c['quantity'] or 'unknown'}, up to {c['max']:g} {c['unit'] or ''}")
-    say(f"\nAlerts: {len(alerts)}", bold=True)
-    for alert in alerts:
-        say(f"  {alert['time']}  {alert['hazard']} suspected: {alert['reason']}")
+    for note in summary["notes"]:
+        say(f"  Note: {note}", dim=True)
+    say(f"\nAlerts: {len(summary['alerts'])}", bold=True)
+    for a in summary["alerts"]:
+        say(f"  {a['time']}  {where(a)}{a['hazard']} {a['level']}: {a['reason']}")
+    say(f"\nSensor faults: {len(summary['faults'])}", bold=True)
+    for fault in summary["faults"]:
+        say(f"  {fault['time']}  {where(fault)}{fault['channel']}: {fault['reason']}")

@@ -12,6 +12,7 @@ import click
 
 EXTRA_OF_PACKAGE = {
     "PIL": "sim",
+    "matplotlib": "sim",
     "rasterio": "sim",
     "scipy": "sim",
     "onnx": "train",
