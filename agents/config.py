@@ -38,7 +38,7 @@ BUILT_IN: dict[type, dict[str, str]] = {
         "hwmon": "tocsin.runtime.sensors.linux:HwmonSensor",
         "iio": "tocsin.runtime.sensors.linux:IioSensor",
         "log": "tocsin.runtime.sensors.replay:ReplayedLog",
-        "mqtt": "tocsin.runtime.sensors.mqtt:MqttSensor",
+        "mqtt": "tocsin.agents.mqtt_sensor:MqttSensor",
         "pms5003": "tocsin.runtime.sensors.pms5003:Pms5003",
     },
     Gauge: {

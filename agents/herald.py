@@ -7,7 +7,8 @@ from tocsin.runtime import Heard, on
 from tocsin.runtime.messages import Beat, Hazard, Level, Verdict
 
 STAY_S = 180
-ANSWER_S = (0.5, 5.0)  # Spread out, because several nodes may answer one beat.
+ANSWER_S = (0.2, 3.0)  # Spread out, because several nodes may answer one beat.
+AGAIN_S = (3.0, 8.0)
 FRESH_S = 30.0
 
 
@@ -17,7 +18,8 @@ class Herald(StandardAgent):
     def start(self) -> None:
         self.news_until_s = -math.inf
         self.stay_until_s = -math.inf
-        self._answer = self.timer(self.beat)
+        self._answer = self.timer(self._answer_twice)
+        self._again = self.timer(self.beat)
 
     @on
     def note_news(self, verdict: Verdict) -> None:
@@ -44,6 +46,11 @@ class Herald(StandardAgent):
     def answer(self) -> None:
         if self._answer.due_s is None:
             self._answer.set(self.now_s + self.node.platform.random.uniform(*ANSWER_S))
+
+    def _answer_twice(self) -> None:
+        """One lost frame would hold the alert up until the next meeting."""
+        self.beat()
+        self._again.set(self.now_s + self.node.platform.random.uniform(*AGAIN_S))
 
     def beat(self, clock_s: float = 0.0, in_step: bool = False) -> None:
         stay_s = STAY_S if self.now_s < self.news_until_s else self.stay_until_s - self.now_s

@@ -15,7 +15,8 @@ from tocsin.runtime import on
 from tocsin.runtime.messages import Beat, Interest, PowerPlan, Sample
 
 LISTEN_S = 30.0  # The sensor's warm-up, so a meeting costs no more than any other wake.
-BEAT_AFTER_S = (4.0, 14.0)  # Into that time: the others' clocks differ by seconds.
+BEAT_AFTER_S = (4.0, 11.0)  # Into that time: the others' clocks differ by seconds.
+BEAT_GAP_S = 400.0  # Between meetings. A beat at every wake would use up a 1% duty cycle.
 SAMPLE_WAIT_S = 90.0
 LOOK_INTEREST = 0.3
 LOOK_MAX_S = 300.0  # For the detector to settle what a first sample stirred up.
@@ -32,10 +33,12 @@ log = logging.getLogger(__name__)
 
 class _Memory(msgspec.Struct):
     turn: float
+    era: str = ""
     offset_s: float = 0.0  # The mesh's clock, less this node's own.
     boot_s: float = 25.0  # From the alarm until the node listens, as measured.
     due_s: float | None = None  # On the mesh's clock, while halted.
     met_s: float = -math.inf
+    beat_s: float = -math.inf
     search_s: float = 0.0
     search_gap_s: float = LOST_S
 
@@ -46,6 +49,8 @@ class Watch(Herald):
         self._power = self.settings.config.power
         self._waker = self.node.devices(Waker)[0][1]
         self._memory = memory = self.node.store.get("watch", _Memory) or self._first_memory()
+        if (era := self.node.platform.standing_clock()[0]) != memory.era:
+            memory.era, memory.offset_s, memory.met_s = era, 0.0, -math.inf  # Its clock was reset.
         self._plan = PowerPlan()
         self._began_s = self.now_s
         self._held_s = self.now_s + LISTEN_S
@@ -58,7 +63,10 @@ class Watch(Herald):
         self.save()
         self._timer = self.timer(self._consider)
         self._meeting = self.timer(self._attend)
-        self._attend()
+        since_meeting_s = (self._clock_s + LISTEN_S) % self._power.meet_s
+        if since_meeting_s < 2 * LISTEN_S or self.now_s >= memory.beat_s + BEAT_GAP_S:
+            self._attend()
+        self._await_meeting()
 
     def save(self) -> None:
         self.node.store.put("watch", self._memory)
@@ -111,6 +119,7 @@ class Watch(Herald):
 
     def _attend(self) -> None:
         self._held_s = max(self._held_s, self.now_s + LISTEN_S)
+        self._memory.beat_s = self.now_s
         self.after(self.node.platform.random.uniform(*BEAT_AFTER_S), self.beat)
         self._await_meeting()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from tocsin.comms.roster import Role
-from tocsin.runtime.messages import Priority, Readings, Report, Revocation, Shared
+from tocsin.runtime.messages import Beat, Priority, Readings, Report, Revocation, Shared
 
 # A user's type has a five-byte number that spells its own rules, so that nodes without its code
 # still carry it: this marker, priority (2 bits), lifetime in minutes (14), whether it is for
@@ -41,6 +41,7 @@ def _built_in(number: int, cls: type[Shared], records_max: int, *signers: Role) 
 _BUILT_IN: dict[type[Shared], Kind] = {
     Report: _built_in(16, Report, 4, *MEMBERS),
     Readings: _built_in(17, Readings, 1),
+    Beat: _built_in(24, Beat, 1),
     Revocation: _built_in(64, Revocation, 1024, Role.OPERATOR),
 }
 REPORT, REVOCATION = _BUILT_IN[Report], _BUILT_IN[Revocation]

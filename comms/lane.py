@@ -180,7 +180,7 @@ class Lane(ABC):
         return True
 
     def _add_to_spool(self, entry: Entry) -> None:
-        if entry.kind.priority is Priority.ALERT:
+        if entry.kind.priority is Priority.ALERT and entry.kind.signers:
             self.spool[entry.record.slot], self.spool_unsaved = None, True
             if len(self.spool) > SPOOL_MAX:
                 del self.spool[next(iter(self.spool))]

@@ -32,6 +32,8 @@ def tier_of(entry: Entry, bridged: bool, now_s: float) -> Tier:
     """What comes from another link ranks lower, so that a busy broker cannot crowd a radio."""
     if entry.kind.priority is not Priority.ALERT:
         return Tier.BULK if bridged or entry.kind.priority is Priority.BULK else Tier.ROUTINE
+    if not entry.kind.signers:
+        return Tier.LATE  # A beat cannot wait, but must leave the alerts their share.
     if entry.replaced and entry.kind is REPORT:
         return Tier.ROUTINE  # A witness that says the same again must not delay one with news.
     return Tier.LATE if bridged or entry.sent_s < now_s - FRESH_S else Tier.FRESH

@@ -5,11 +5,12 @@ from collections.abc import Callable
 
 from tocsin.comms.budget import Tier
 from tocsin.comms.frames import Frame
+from tocsin.comms.kinds import kind_of
 from tocsin.comms.lane import Draft, Holdings, Lane, LaneState
 from tocsin.comms.ledger import Entry
 from tocsin.comms.links.base import LinkTraits, Way
 from tocsin.comms.outbox import Pending, tier_of
-from tocsin.runtime.messages import Priority
+from tocsin.runtime.messages import Beat, Priority
 
 GATHER_S = 2.0  # Alerts come in bursts, and one frame takes several.
 ROUTINE_HOLD_S = 300.0
@@ -29,7 +30,7 @@ class Uplink(Lane):
             self.offer(entry, True, now_s)
 
     def offer(self, entry: Entry, bridged: bool, now_s: float) -> None:
-        if self.traits.way is Way.IN:
+        if self.traits.way is Way.IN or entry.kind is kind_of(Beat):
             return
         if entry.kind.priority is Priority.ALERT:
             self._add_to_spool(entry)

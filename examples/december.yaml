@@ -1,7 +1,7 @@
 # The demo's town in a dull December. Its nodes halt between readings, and a fire starts at night.
 name: Foothill town in December
 start: 2027-12-14T12:00:00-08:00
-duration_h: 64
+duration_h: 40
 
 terrain: {size_m: 6000, town_radius_m: 600, seed: 3}
 weather: {wind_m_s: 6, wind_from_deg: 240, sunshine: 0.35, temperature_c: [3, 12]}
@@ -9,4 +9,4 @@ nodes: {rule: grid, count: 30, spacing_m: 550}
 hardware: {waker: timer, charge: 0.6}
 
 fires:
-  - {at_h: 61.2, place: {east_m: -2100, north_m: -1200}}
+  - {at_h: 37.2, place: {east_m: -2100, north_m: -1200}}

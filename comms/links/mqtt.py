@@ -23,7 +23,7 @@ _client_log = logging.getLogger(f"{__name__}.client")
 _client_log.setLevel(logging.CRITICAL)
 
 
-class MqttSettings(Section, frozen=True):
+class BrokerSettings(Section, frozen=True):
     host: Annotated[str, msgspec.Meta(min_length=1)]
     port: Annotated[int, msgspec.Meta(ge=1, le=65535)] | None = None  # 8883 with TLS, else 1883.
     tls: bool | None = None  # On, unless the broker is on this machine.
@@ -32,7 +32,6 @@ class MqttSettings(Section, frozen=True):
     key_file: Path | None = None
     username: str | None = None
     password_file: Path | None = None
-    prefix: Annotated[str, msgspec.Meta(pattern=r"^[^$+#\x00][^+#\x00]*$")] = "tocsin"
     keepalive_s: Annotated[int, msgspec.Meta(ge=5, le=3600)] = 60
 
     @property
@@ -51,6 +50,31 @@ class MqttSettings(Section, frozen=True):
         if self.password_file and not self.username:
             yield Problem("password_file", "needs a user", "add `username`")
 
+    def client(self, identifier: str, will: aiomqtt.Will | None = None) -> aiomqtt.Client:
+        """MQTT 3.1.1 only promises to accept an identifier of 23 letters and digits."""
+        context = None
+        if self.uses_tls:
+            context = ssl.create_default_context(cafile=self.ca_file)
+            if self.cert_file:
+                context.load_cert_chain(self.cert_file, self.key_file)
+        secret = self.password_file
+        return aiomqtt.Client(
+            self.host,
+            self.port or (8883 if context else 1883),
+            identifier=identifier,
+            username=self.username,
+            password=secret.read_text("utf-8-sig").rstrip("\r\n") if secret else None,
+            tls_context=context,
+            will=will,
+            keepalive=self.keepalive_s,
+            max_queued_incoming_messages=INBOX_MAX,
+            logger=_client_log,
+        )
+
+
+class MqttSettings(BrokerSettings, frozen=True):
+    prefix: Annotated[str, msgspec.Meta(pattern=r"^[^$+#\x00][^+#\x00]*$")] = "tocsin"
+
 
 class MqttLink(Link):
     settings: MqttSettings
@@ -60,8 +84,10 @@ class MqttLink(Link):
         root = f"{self.settings.prefix}/{port.network_id}"
         self._topic = f"{root}/frames/{port.node_id}"
         presence = f"{root}/presence/{port.node_id}"
+        identifier = f"tocsin{port.network_id}{port.node_id}"
+        will = aiomqtt.Will(presence, "offline", qos=1, retain=True)
         try:
-            async with self._new_client(port, presence) as self._client:
+            async with self.settings.client(identifier, will) as self._client:
                 await self._client.subscribe(f"{root}/frames/+", qos=1)
                 await self._client.publish(presence, "online", qos=1, retain=True)
                 port.connected()
@@ -84,25 +110,3 @@ class MqttLink(Link):
             await self._client.publish(self._topic, frame, qos=1)
         except aiomqtt.MqttError as error:
             raise DeviceError(f"{self.settings.host}: {error}") from None
-
-    def _new_client(self, port: Port, presence: str) -> aiomqtt.Client:
-        settings = self.settings
-        context = None
-        if settings.uses_tls:
-            context = ssl.create_default_context(cafile=settings.ca_file)
-            if settings.cert_file:
-                context.load_cert_chain(settings.cert_file, settings.key_file)
-        secret = settings.password_file
-        return aiomqtt.Client(
-            settings.host,
-            settings.port or (8883 if context else 1883),
-            # MQTT 3.1.1 only promises to accept 23 letters and digits.
-            identifier=f"tocsin{port.network_id}{port.node_id}",
-            username=settings.username,
-            password=secret.read_text("utf-8-sig").rstrip("\r\n") if secret else None,
-            tls_context=context,
-            will=aiomqtt.Will(presence, "offline", qos=1, retain=True),
-            keepalive=settings.keepalive_s,
-            max_queued_incoming_messages=INBOX_MAX,
-            logger=_client_log,
-        )

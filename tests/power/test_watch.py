@@ -67,11 +67,11 @@ def test_a_node_whose_alarm_cannot_be_set_stays_up_and_says_so(winter, monkeypat
 
 
 def test_neighbours_take_turns_and_meet_though_their_clocks_drift(winter):
-    bed = winter(nodes=3, charge=0.8, sunlight_w_m2=40)
-    for probe, rate in zip(bed, (1.0003, 1.0, 0.9997), strict=True):
-        probe.station._clock_rate = rate  # They would be a minute apart within two days.
-    bed.run(hours=48)
-    first, *others = (boots_s(bed, index, since_s=44 * 3600) for index in range(3))
+    bed = winter(nodes=3, charge=0.6, sunlight_w_m2=40)
+    for probe, rate in zip(bed, (1.0006, 1.0, 0.9994), strict=True):
+        probe.station._clock_rate = rate  # They would be a minute apart within a day.
+    bed.run(hours=24)
+    first, *others = (boots_s(bed, index, since_s=20 * 3600) for index in range(3))
     for boots in others:
         together = [t for t in first if min(abs(t - other) for other in boots) < 12]
         assert 7 <= len(together) < len(first) * 0.6

@@ -5,10 +5,12 @@ import shutil
 import struct
 from types import SimpleNamespace
 
+import aiomqtt
 import pytest
 from fake_serial import FakeSerial
 from fake_sysfs import add_chip
 
+from tocsin.agents import mqtt_sensor
 from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.sensors.linux import Converted, HwmonSensor, IioSensor
 from tocsin.runtime.sensors.pms5003 import Pms5003
@@ -98,3 +100,34 @@ def test_a_replayed_log_keeps_its_gaps_and_ends(tmp_path):
     for log.node.now_s, why in ((300, "gap"), (900, "ended")):
         with pytest.raises(DeviceError, match=why):
             log.read()
+
+
+async def test_an_mqtt_topic_is_read_goes_stale_and_outlives_its_broker(broker, monkeypatch):
+    monkeypatch.setattr(mqtt_sensor, "RETRY_S", 0.05)
+    monkeypatch.setattr(mqtt_sensor, "FIRST_WAIT_S", 0.3)
+    channels = (mqtt_sensor.MqttChannel("pm25", "PMS/PM2.5", scale=2),)
+    where = {"host": "127.0.0.1", "port": broker.port, "topic": "porch"}
+    porch = sensor(mqtt_sensor.MqttSensor, channels=channels, **where)
+
+    async def publish(*payloads, retain=False):
+        async with aiomqtt.Client("127.0.0.1", broker.port) as client:
+            for payload in payloads:
+                await client.publish("porch", payload, qos=1, retain=retain)
+
+    async def becomes(pm25, payload):
+        async with asyncio.timeout(30):
+            while porch._latest.get("pm25", (0, 0))[1] != pm25:
+                await publish(b"\xff", "[]", '{"PMS": 1}', payload)
+        assert await porch.read() == {"pm25": pm25}
+
+    await publish("1", retain=True)
+    with pytest.raises(DeviceError, match="no recent reading"):
+        await porch.read()
+    await becomes(8, '{"PMS": {"PM2.5": 4}}')
+    broker.kill()
+    porch.node.now_s += 601
+    with pytest.raises(DeviceError):
+        await porch.read()
+    broker.start()
+    await becomes(19, "9.5")
+    porch.close()
