@@ -37,6 +37,8 @@ def assemble(config: NodeConfig, platform: Platform, keys: Keys | None = None) -
         agents=[*standard, *links, *config.agents],
         devices=[*config.sensors, *config.links, *filter(None, [config.gauge, config.waker])],
         samples_max=config.storage.samples_max,
+        node_id=setup.keys.id,
+        place=setup.keys.member.place,
     )
 
 

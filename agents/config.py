@@ -33,7 +33,10 @@ STANDARD_AGENTS = {
     "sensing": "tocsin.agents.sensing:Sensing",
 }
 BUILT_IN: dict[type, dict[str, str]] = {
-    Agent: {},
+    Agent: {
+        "learning": "tocsin.agents.learning:Learning",
+        "patterns": "tocsin.agents.patterns:PatternMiner",
+    },
     Sensor: {
         "hwmon": "tocsin.runtime.sensors.linux:HwmonSensor",
         "iio": "tocsin.runtime.sensors.linux:IioSensor",

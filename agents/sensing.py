@@ -17,6 +17,7 @@ from tocsin.runtime.messages import (
     Subsystem,
     Urgency,
 )
+from tocsin.runtime.messages.learning import Attention
 from tocsin.runtime.node import Node
 from tocsin.runtime.sensors import Sensor
 
@@ -59,6 +60,10 @@ class Sensing(StandardAgent):
     @on
     def follow_novelty(self, assessment: Assessment) -> None:
         self._take_interest("novelty", assessment.novelty)
+
+    @on
+    def follow_attention(self, attention: Attention) -> None:
+        self._take_interest(attention.reason, attention.level)
 
     def _take_interest(self, reason: str, level: float) -> None:
         """Each reason for a closer look holds until it is given again; the strongest one counts."""

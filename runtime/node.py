@@ -8,6 +8,8 @@ from typing import NamedTuple, TypeVar
 from tocsin.runtime.agent import Agent
 from tocsin.runtime.bus import Bus
 from tocsin.runtime.devices import Device
+from tocsin.runtime.geo import Place
+from tocsin.runtime.messages.base import NodeId
 from tocsin.runtime.messages.sensing import Fault
 from tocsin.runtime.platform import Platform
 from tocsin.runtime.settings import Plugin
@@ -38,8 +40,12 @@ class Node:
         agents: Iterable[Plugin[Agent]] = (),
         devices: Iterable[Plugin[Device]] = (),
         samples_max: int = 100_000,
+        node_id: NodeId = 0,
+        place: Place | None = None,
     ) -> None:
         self.name = name
+        self.id = node_id
+        self.place = place or Place(0.0, 0.0)
         self.platform = platform
         self.bus = Bus()
         self.store = Store(platform, samples_max)

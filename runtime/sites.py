@@ -24,7 +24,7 @@ def read_sites(path: Path, origin: Place | None = None) -> list[Site]:
     wanted = "lat and lon" + (", or x_m and y_m" if origin else "")
     table = read_table(path, lambda cells: not firsts.isdisjoint(map(simplify, cells)), wanted)
     lat, lon, east, north = (table.column(*names) for names in (_LAT, _LON, _EAST, _NORTH))
-    label = table.column("name", "site", "node", "id")
+    label = table.column("station", "name", "site", "node", "id")
 
     sites: dict[str, Site] = {}
     for line, cells in table.rows:

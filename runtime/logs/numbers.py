@@ -5,6 +5,7 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Literal
 
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.tables import MISSING
@@ -36,21 +37,21 @@ def decimal_mark(path: Path, cells: Iterable[str]) -> str | None:
 
 
 class Numbers:
-    """One column, four bytes a row."""
+    """One column, four bytes a row by default."""
 
-    def __init__(self) -> None:
-        self.values = array("f")
+    def __init__(self, typecode: Literal["f", "d"] = "f") -> None:
+        self.values = array(typecode)
         self.unit = ""  # Where the cells carry one.
         self.unreadable = 0
         self.first_unreadable = (0, "")  # Line and text.
 
     def pad(self, rows: int) -> None:
-        self.values.extend(array("f", [math.nan]) * (rows - len(self.values)))
+        self.values.extend(array(self.values.typecode, [math.nan]) * (rows - len(self.values)))
 
     def extend(self, lines: Sequence[int], cells: Sequence[str], mark: str | None) -> None:
         if mark != ",":
             try:
-                return self.values.extend(array("f", map(float, cells)))
+                return self.values.extend(array(self.values.typecode, map(float, cells)))
             except ValueError:
                 pass
         read = {cell: self._read(cell, mark or ".") for cell in dict.fromkeys(cells)}

@@ -6,8 +6,10 @@ import click
 
 from tocsin import __version__
 from tocsin.cli.detect import detect
+from tocsin.cli.impute import impute
 from tocsin.cli.init import init
 from tocsin.cli.mesh import mesh
+from tocsin.cli.mine import mine
 from tocsin.cli.node import node
 from tocsin.cli.shell import Commands
 from tocsin.cli.sim import sim
@@ -17,7 +19,7 @@ from tocsin.cli.train import train
 
 @click.group(
     cls=Commands,
-    commands=[sim, detect, train, init, node, status, mesh],
+    commands=[sim, detect, impute, mine, train, init, node, status, mesh],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="tocsin")

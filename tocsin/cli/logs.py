@@ -42,18 +42,26 @@ _OPTIONS: dict[str, tuple[str, str, dict[str, Any]]] = {
 }
 
 
-def log_options(command: Callable[..., None]) -> Callable[..., None]:
+def log_options(
+    command: Callable[..., None], keys: Sequence[str] = tuple(_OPTIONS)
+) -> Callable[..., None]:
     """Adds the options, and hands them to the command as one `options`."""
 
     @functools.wraps(command)
     def gathered(**arguments: Any) -> None:
         from tocsin.runtime.logs import LogOptions
 
-        command(options=LogOptions(**{key: arguments.pop(key) for key in _OPTIONS}), **arguments)
+        command(options=LogOptions(**{key: arguments.pop(key) for key in keys}), **arguments)
 
-    for key, (flag, text, more) in reversed(_OPTIONS.items()):
+    for key in reversed(keys):
+        flag, text, more = _OPTIONS[key]
         gathered = click.option(flag, key, help=text, **more)(gathered)
     return gathered
+
+
+def table_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The same, for a table whose columns all hold one thing."""
+    return log_options(command, ("time_column", "date_order", "timezone", "decimal"))
 
 
 def read_logs(paths: Sequence[Path], options: "LogOptions") -> list["Log"]:

@@ -1,0 +1,1 @@
+"""Nodes train one small smoke forecaster together, by gossip, without sharing a reading."""

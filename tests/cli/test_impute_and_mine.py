@@ -1,0 +1,83 @@
+import csv
+
+import pytest
+from commands import tocsin, tocsin_json
+
+
+def rows(path):
+    return list(csv.reader(path.read_text().splitlines()))
+
+
+def test_a_table_keeps_its_shape_order_and_measured_values(tmp_path):
+    lines = [
+        f"{day}.03.2024 12:00;{day},5;{'' if day == 20 else day + 1};dry"
+        for day in range(28, 12, -1)
+    ]
+    (tmp_path / "t.csv").write_text("Our stations\n\nTime;North;=South;Note\n" + "\n".join(lines))
+    (tmp_path / "s.csv").write_text("station,lat,lon\n=south,39,-121\nnorth,39.01,-121\n")
+    bounds = ("--lower", tmp_path / "l.csv", "--upper", tmp_path / "u.csv")
+    result = tocsin_json(
+        "impute",
+        tmp_path / "t.csv",
+        "--stations",
+        tmp_path / "s.csv",
+        "--out",
+        tmp_path / "f.csv",
+        *bounds,
+    )
+
+    filled, lower, upper = (rows(tmp_path / f"{name}.csv") for name in "flu")
+    assert result["filled"] == 1
+    assert filled[:2] == [
+        ["Time", "North", "'=South", "Note"],
+        ["28.03.2024 12:00", "28.5", "29", "dry"],
+    ]
+    assert float(lower[9][2]) <= float(filled[9][2]) <= float(upper[9][2])
+    assert float(filled[9][2]) == pytest.approx(21, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("cells", "out", "complaint"),
+    [
+        ("1,oops", "f.csv", "t.csv:3: b is 'oops'"),
+        ("1,2", "t.csv", "named twice"),
+        ("-30,-40", "f.csv", "--quantity"),
+    ],
+)
+def test_a_bad_table_is_explained_and_left_alone(tmp_path, cells, out, complaint):
+    text = f"time,a,b\n2024-01-01 00:00,1,2\n2024-01-01 01:00,{cells}\n"
+    (tmp_path / "t.csv").write_text(text)
+    result = tocsin("impute", tmp_path / "t.csv", "--out", tmp_path / out)
+    assert (result.returncode, complaint in result.stderr) == (2, True), result.stderr
+    assert (tmp_path / "t.csv").read_text() == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 2 3\n\n1 3\r\n",
+        "1,2,3\n1,3,\n",
+        "1 -1 2 -1 3 -1 -2\n1 -1 3 -1 -2\n",
+        "Case;Time;Event\nx;2024-01-01 10:00;1\ny;2024-01-01 10:01;1\n"
+        "x;2024-01-01 10:05;2\nx;2024-01-01 10:09;3\ny;2024-01-01 11:00;3\n",
+    ],
+    ids=["spaces", "commas", "spmf", "events"],
+)
+def test_sequences_are_mined_in_any_form(tmp_path, text):
+    (tmp_path / "s.txt").write_text(text)
+
+    def found(*options):
+        patterns = tocsin_json("mine", tmp_path / "s.txt", "--min-count", 2, *options)["patterns"]
+        return {(*p["items"], p["support"]) for p in patterns}
+
+    assert found() == {("1", 2), ("3", 2), ("1", "3", 2)}
+    assert found("--max-gap", 1) == {("1", 2), ("3", 2)}
+
+
+def test_a_real_buoy_foretells_a_real_gauge(data):
+    files = [
+        *(data / "detect/ndbc").glob("*200[245]*"),
+        *(data / "detect/coops/grand_isle").glob("*200[1-5]*"),
+    ]
+    patterns = tocsin_json("mine", *files, "--min-count", 5, "--max-gap", "24h")["patterns"]
+    assert ["waves build", "water rises"] in [p["items"] for p in patterns if p["significant"]]
