@@ -124,7 +124,7 @@ class Imputation(StandardAgent):
         field = history.field(quantity, self.now_s, self._fires, self._wind.table(self.now_s)[:, 0])
         if own_gap:
             field.values[-1, 0] = np.nan  # It may have died within this step.
-        silent = np.isnan(field.values[-SILENT_STEPS:]).all(axis=0)
+        silent = np.isfinite(field.values[-SILENT_STEPS:]).sum(axis=0) == 0
         silent[0] = own_gap
         if silent.any() and not silent.all():  # With nobody to go by, a gap stays a gap.
             wanted = {i: node for i, node in enumerate(history.places) if silent[i]}

@@ -91,7 +91,7 @@ def read_station_table(path: Path, options: LogOptions | None = None) -> Station
     others = {t: c for t, c in columns.items() if t not in timeline.titles and t[0] != "#"}
     mark = options.decimal or decimal_mark(path, chain(*(c[:200] for c in others.values())))
     stations = {}
-    for title, cells in others.items():
+    for title, cells in sorted(others.items()):  # So that the order of columns changes nothing.
         numbers = Numbers("d")
         numbers.extend(lines, cells, mark)
         values = np.frombuffer(numbers.values)

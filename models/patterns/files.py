@@ -1,9 +1,11 @@
 """Events from what users have: sequence files, event tables and sensor logs."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
+from unicodedata import normalize
 
 from tocsin.models.patterns.events import Events
 from tocsin.models.patterns.symbols import Symbolizer
@@ -150,4 +152,13 @@ def _listed_events(
         cases += columns[case] if case else [""] * len(lines)
         if len(names) > EVENTS_MAX:
             raise InputError(f"{path}: over {EVENTS_MAX:,} events; mine it in parts")
+    if not any(names):
+        raise InputError(f"{path}: the column '{event}' is empty")
+    # `Door`, `door` and `door.` are one event, spelt as it most often is.
+    spellings: dict[str, str] = {}
+    usual = {
+        name: spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
+        for name, _ in Counter(names).most_common()
+    }
+    names = [usual[name] for name in names]
     return [row for row in zip(cases, timeline.finish().tolist(), names, strict=True) if row[2]]

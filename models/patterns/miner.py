@@ -130,7 +130,7 @@ class _Miner:
     def _grow(
         self, key: Ints, pool: Ints, began: Ints, stop: Ints, first_prefix: int, width: int
     ) -> Iterator[_Rows]:
-        """Record the extensions that are frequent. `key` is the prefix and the item of each cell."""
+        """Record the extensions that are frequent. `key` is each cell's prefix and item."""
         small = width * len(self._labels) <= 1 << 16  # numpy sorts 16 bits in linear time.
         order = np.argsort(key.astype(np.uint16) if small else key, kind="stable")
         key, began = key[order], began[order]
