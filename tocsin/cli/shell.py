@@ -13,6 +13,8 @@ import click
 EXTRA_OF_PACKAGE = {
     "PIL": "sim",
     "matplotlib": "sim",
+    "pandas": "sim",
+    "pvlib": "sim",
     "rasterio": "sim",
     "scipy": "sim",
     "onnx": "train",

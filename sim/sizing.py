@@ -1,0 +1,130 @@
+"""The smallest panel and battery that give a site the wanted coverage, by running its year."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from tocsin.power.manager import GAUGE_MARGIN
+from tocsin.power.sampling import SamplingSettings
+from tocsin.power.settings import PowerSettings
+from tocsin.runtime.errors import InputError
+from tocsin.runtime.settings import Fraction, Positive, Section
+from tocsin.sim.hardware import HardwareSettings
+from tocsin.sim.solar import SolarYear
+from tocsin.sim.year import NodeStrategy, Outcome, run_year
+
+PANELS_W = (2, 3, 5, 7, 10, 15, 20, 30, 40, 50, 75, 100, 150, 200)
+BATTERIES_WH = (20, 32, 48, 64, 96, 128, 192, 256, 384, 640, 1280)
+RESERVE_INTACT = 0.99
+DECIDE_EVERY_S = 3600.0
+START_WH = 30.0
+
+
+class Profile(Section, frozen=True):
+    """The hardware to size. The defaults describe the reference kit."""
+
+    version: Literal[1] = 1
+    power: PowerSettings = PowerSettings()
+    sampling: SamplingSettings = SamplingSettings()
+    waker: Literal["none", "timer", "sentinel"] = "timer"
+    panel_efficiency: Fraction = 0.7
+    price_per_panel_w: Positive = 1.5  # Only their ratio matters.
+    price_per_battery_wh: Positive = 0.5
+
+
+class Design(NamedTuple):
+    panel_w: float
+    battery_wh: float
+    price: float
+    coverage: float
+    outcome: Outcome
+
+
+def size(
+    year: SolarYear,
+    profile: Profile,
+    coverage: float = 0.99,
+    every_s: float = 600.0,
+    progress: Callable[[float], None] = lambda share: None,
+) -> list[Design]:
+    """The smallest panel for each battery that helps, cheapest design first.
+
+    A design never browns out, keeps its reserve, and reads its sensors at least once in `every_s`
+    in a share `coverage` of the year's hours.
+    """
+    if every_s < profile.sampling.calm_s:
+        calm_s = profile.sampling.calm_s
+        raise InputError(f"this node reads only every {calm_s:g} s; lower sampling.calm_s in the profile")
+    designs, panels_w, best_coverage = [], list(PANELS_W), 0.0
+    batteries_wh = [wh for wh in BATTERIES_WH if 0.8 * wh > profile.power.reserve_wh]
+    # More of either never hurts, so one walk down the staircase finds every corner.
+    for number, battery_wh in enumerate(batteries_wh, start=1):
+        smallest = None
+        while panels_w:
+            design = _try(year, profile, panels_w[-1], battery_wh, every_s)
+            best_coverage = max(best_coverage, design.coverage)
+            intact = design.outcome.reserve_intact(profile.power.reserve_wh) >= RESERVE_INTACT
+            if design.outcome.brownouts or not intact or design.coverage < coverage:
+                break
+            smallest = design
+            panels_w.pop()
+        designs += [smallest] if smallest else []
+        progress(number / len(batteries_wh))
+    if not designs:
+        raise InputError(
+            f"nothing up to {PANELS_W[-1]} W and {BATTERIES_WH[-1]} Wh is enough (best coverage "
+            f"{best_coverage:.1%}); ask for less, or keep the battery out of the cold"
+        )
+    return sorted(designs, key=lambda design: design.price)
+
+
+def _try(
+    year: SolarYear, profile: Profile, panel_w: float, battery_wh: float, every_s: float
+) -> Design:
+    power = replace(profile.power, battery=replace(profile.power.battery, capacity_wh=battery_wh))
+    # Little above the reserve: a large battery must not pass on the charge that it came with.
+    charge = min((power.reserve_wh + START_WH) / battery_wh + GAUGE_MARGIN, 0.9)
+    hardware = HardwareSettings(panel_w, profile.panel_efficiency, charge, waker=profile.waker)
+    strategy = NodeStrategy(power, profile.sampling, hardware, DECIDE_EVERY_S)
+    outcome = run_year(year, power, hardware, strategy)
+    covered = float(np.mean(2 * np.array(outcome.delay_s) <= every_s * 1.05))
+    price = panel_w * profile.price_per_panel_w + battery_wh * profile.price_per_battery_wh
+    return Design(panel_w, battery_wh, price, covered, outcome)
+
+
+def plot_designs(designs: list[Design], reserve_wh: float, path: Path) -> None:
+    """All the designs, and the year of the first. The file's ending chooses the format."""
+    from matplotlib.figure import Figure
+
+    best, figure = designs[0], Figure(figsize=(11, 4.5), layout="constrained")
+    axes = figure.subplot_mosaic("ab;ac", width_ratios=(2, 3))
+    corners = sorted((design.battery_wh, design.panel_w) for design in designs)
+    choice = axes["a"]
+    choice.step(*zip(*corners, strict=True), "o-", where="post")
+    choice.plot(best.battery_wh, best.panel_w, "*", markersize=16, label="cheapest")
+    choice.set(xscale="log", yscale="log", xlabel="battery, Wh", ylabel="panel, W")
+    for axis, values in zip((choice.xaxis, choice.yaxis), zip(*corners, strict=True), strict=True):
+        axis.set_ticks(values, [f"{value:g}" for value in values])
+    choice.minorticks_off()
+    choice.set_title("Enough: on or above the line")
+    choice.legend()
+
+    outcome = best.outcome
+    axes["b"].plot(outcome.stored_wh, linewidth=0.6)
+    axes["b"].axhline(reserve_wh, color="C3", linestyle="--", label="reserve")
+    title = f"A year on {best.panel_w:g} W and {best.battery_wh:g} Wh"
+    axes["b"].set(title=title, ylabel="stored, Wh", ylim=(0, None))
+    axes["b"].legend(loc="lower center")
+    axes["c"].plot(np.array(outcome.delay_s) / 30, linewidth=0.6)
+    axes["c"].set(ylabel="minutes between readings", yscale="log")
+    axes["c"].yaxis.set_major_formatter("{x:g}")
+    starts = np.flatnonzero(np.diff(outcome.month, prepend=0))
+    for name in "bc":
+        axes[name].set_xticks(starts, ["JFMAMJJASOND"[outcome.month[i] - 1] for i in starts])
+    try:
+        figure.savefig(path, dpi=120)
+    except ValueError:
+        raise InputError(f"{path}: end the plot's name in .png, .svg or .pdf") from None
