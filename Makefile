@@ -10,10 +10,11 @@ demo: .venv/with-sim
 test: lint
 	$(BIN)/pytest -n 2
 
-lint: .venv/with-dev
+lint: .venv/with-dev .venv/micropython-stubs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --config-file agents/sentinel/mypy.ini
 	$(BIN)/lint-imports
 
 wheel: .venv/with-dev
@@ -28,6 +29,10 @@ weights: .venv/with-dev
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
+
+# They replace the standard library's, so they stay out of the environment proper.
+.venv/micropython-stubs: | $(BIN)/pip
+	$(BIN)/pip install --quiet --target $@ 'micropython-rp2-stubs==1.29.*'
 
 .venv/with-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'

@@ -1,29 +1,38 @@
 """Build a node from its config, importing only the agents that it names."""
 
 import dataclasses
+import logging
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from tocsin.agents.config import STANDARD_AGENTS, NodeConfig
 from tocsin.agents.link import LinkAgent
-from tocsin.agents.standard import Setup
+from tocsin.agents.startup import begin
 from tocsin.comms.keys import NODE_KEY_NAME, Authority, Keys, load_keys
 from tocsin.runtime.agent import Agent
+from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.geo import Place
+from tocsin.runtime.host import HostPlatform
 from tocsin.runtime.node import Node
 from tocsin.runtime.platform import Platform
 from tocsin.runtime.plugins import find_class
 from tocsin.runtime.settings import Plugin
+from tocsin.runtime.store import Store
+
+log = logging.getLogger(__name__)
 
 
 def assemble(config: NodeConfig, platform: Platform, keys: Keys | None = None) -> Node:
     """A node, ready to `start`. Call it in the running loop. `keys` overrides the config's."""
-    setup = Setup(config, keys or _keys_for(config))
+    store = Store(platform, config.storage.samples_max)
+    setup = begin(config, keys or _keys_for(config), store)
+    config = setup.config
     roles = STANDARD_AGENTS | ({"watch": "tocsin.agents.watch:Watch"} if config.waker else {})
     standard = [
-        Plugin(name, find_class(where, Agent, {}, Path()), setup)
+        Plugin(name, _agent_class(where), setup)
         for name, where in roles.items()
         if name not in config.without
     ]
@@ -36,10 +45,28 @@ def assemble(config: NodeConfig, platform: Platform, keys: Keys | None = None) -
         platform,
         agents=[*standard, *links, *config.agents],
         devices=[*config.sensors, *config.links, *filter(None, [config.gauge, config.waker])],
-        samples_max=config.storage.samples_max,
         node_id=setup.keys.id,
         place=setup.keys.member.place,
+        store=store,
     )
+
+
+@cache  # A simulated node that halts boots thousands of times.
+def _agent_class(where: str) -> type[Agent]:
+    return find_class(where, Agent, {}, Path())
+
+
+def host_platform(config: NodeConfig, state_dir: Path, may_halt: bool = False) -> HostPlatform:
+    """This computer. Its waker's clock, if that has one, tells how long it was off."""
+    board_clock = None
+    if waker := config.waker:
+        try:
+            board_clock = waker.cls.standing_clock(waker.settings)
+        except (DeviceError, OSError) as error:
+            log.warning("waker: %s", error)
+        if not may_halt:
+            log.info("not started with --service, so this computer will never be halted")
+    return HostPlatform(state_dir, may_halt, board_clock)
 
 
 def _keys_for(config: NodeConfig) -> Keys:

@@ -27,6 +27,7 @@ STANDARD_AGENTS = {
     "mesh": "tocsin.agents.mesh:MeshAgent",
     "consensus": "tocsin.agents.consensus:Consensus",
     "power": "tocsin.agents.power:PowerManager",
+    "upkeep": "tocsin.agents.upkeep:Upkeep",
     "watch": "tocsin.agents.herald:Herald",
     "detection": "tocsin.agents.detection:Detection",
     "imputation": "tocsin.agents.imputation:Imputation",
@@ -43,6 +44,7 @@ BUILT_IN: dict[type, dict[str, str]] = {
         "log": "tocsin.runtime.sensors.replay:ReplayedLog",
         "mqtt": "tocsin.agents.mqtt_sensor:MqttSensor",
         "pms5003": "tocsin.runtime.sensors.pms5003:Pms5003",
+        "sentinel": "tocsin.agents.sentinel.drivers:SentinelSensor",
     },
     Gauge: {
         "ina2xx": "tocsin.power.drivers.linux:InaGauge",
@@ -53,6 +55,7 @@ BUILT_IN: dict[type, dict[str, str]] = {
     Waker: {
         "command": "tocsin.power.drivers.wakers:CommandWaker",
         "rtc": "tocsin.power.drivers.wakers:RtcWaker",
+        "sentinel": "tocsin.agents.sentinel.drivers:SentinelWaker",
         "witty_pi": "tocsin.power.drivers.witty_pi:WittyPi",
     },
     Link: {"mqtt": "tocsin.comms.links.mqtt:MqttLink"},

@@ -14,7 +14,7 @@ from tocsin.models.novelty import Memory
 from tocsin.models.rules import RulesState
 from tocsin.runtime import Heard, on
 from tocsin.runtime.errors import InputError
-from tocsin.runtime.messages import Hazard, Mode, PowerPlan, Precursor, Report, Sample
+from tocsin.runtime.messages import Backlog, Hazard, Mode, PowerPlan, Precursor, Report, Sample
 
 REFRESH_S = Report.lifetime_s * 0.4  # One refresh may be lost before the report lapses.
 PRECURSOR_EVERY_S = 3000.0
@@ -83,6 +83,13 @@ class Detection(StandardAgent):
             sea.hear(heard.origin, heard.sent_s, heard.message)
 
     @on
+    def catch_up(self, backlog: Backlog) -> None:
+        """What the sentinel saw is history: only the sample that follows it can alert."""
+        for time_s, values in backlog.samples:
+            if time_s > self._detector.rules.wildfire.state.time_s:
+                self._detector.step(time_s, values)
+
+    @on
     def assess(self, sample: Sample) -> None:
         detector, now_s = self._detector, self.now_s
         if sample.imputed:
@@ -130,9 +137,13 @@ class Detection(StandardAgent):
 
     def _load_encoder(self) -> Encoder | None:
         """The configured model, else the last good one, else the shipped one, else none."""
-        folder = self.settings.config.detection.model
+        if self.settings.safe_mode:
+            return None
+        folder, sent = self.settings.config.detection.model, self.settings.model
         kept = self.node.store.get("model", bytes) if folder else None
-        loaders: list[Callable[[], Encoder]] = [lambda: load_encoder(folder)]
+        loaders: list[Callable[[], Encoder]] = [
+            lambda: Encoder(Model.unpack(sent)) if sent else load_encoder(folder)
+        ]
         loaders += [lambda: Encoder(Model.unpack(kept))] if kept else []
         for load in (*loaders, load_encoder):
             try:

@@ -6,6 +6,7 @@ from tocsin.agents.standard import StandardAgent
 from tocsin.agents.status import Snapshot, describe_verdict
 from tocsin.runtime import Heard, on
 from tocsin.runtime.messages import (
+    Backlog,
     Fault,
     Hazards,
     MeshState,
@@ -58,6 +59,12 @@ class Recorder(StandardAgent):
     @on
     def keep_sample(self, sample: Sample) -> None:
         self.node.store.add_sample(self.node.platform.wall_s(), sample.values, sample.imputed)
+
+    @on
+    def keep_backlog(self, backlog: Backlog) -> None:
+        to_wall_s = self.node.platform.wall_s() - self.now_s
+        for time_s, values in backlog.samples:
+            self.node.store.add_sample(time_s + to_wall_s, values, imputed=False)
 
     @on
     def keep_verdict(self, verdict: Verdict) -> None:

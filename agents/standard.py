@@ -20,6 +20,8 @@ T = TypeVar("T")
 class Setup(NamedTuple):
     config: NodeConfig
     keys: Keys
+    model: bytes | None = None  # From an update, in place of the config's.
+    safe_mode: bool = False
 
 
 class StandardAgent(Agent):

@@ -50,6 +50,8 @@ def read_status(state_dir: Path) -> dict[str, Any]:
             samples, alert_count = count_rows(db, "samples"), count_rows(db, "alerts")
             query = "SELECT wall_s, verdict FROM alerts ORDER BY id DESC LIMIT ?"
             alerts = db.execute(query, (RECENT_ALERTS,)).fetchall()
+            query = "SELECT readings FROM samples WHERE NOT imputed ORDER BY id DESC LIMIT 1"
+            last = db.execute(query).fetchone()
     except sqlite3.Error as error:
         raise InputError(f"{path}: cannot be read: {error}") from None
     if row is None:
@@ -62,6 +64,7 @@ def read_status(state_dir: Path) -> dict[str, Any]:
         "updated": iso_time(snapshot.wall_s),
         "boots": snapshot.boots,
         "samples_stored": samples,
+        "readings": msgspec.json.decode(last[0]) if last else {},
         "alerts_stored": alert_count,
         "mode": snapshot.plan.mode.value,
         "posture": snapshot.plan.posture.value,

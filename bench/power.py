@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from bench.common import ROOT, Figure, data_folder, publish
 from bench.power_sampling import sampling_figures
+from bench.power_sentinel import sentinel_figures
 from tocsin.power.gauge import GaugeReading
 from tocsin.power.sampling import SamplingSettings
 from tocsin.power.settings import SLEEP_MAX_S, PowerSettings
@@ -23,7 +24,7 @@ from tocsin.sim.year import NodeStrategy, Outcome, Step, first_hour, run_year
 POWER, SAMPLING, TIMER = PowerSettings(), SamplingSettings(), HardwareSettings(waker="timer")
 FIRE_SEASON = range(6, 11)
 SMOKE_PASSES, ASH_PASSES, ASH_DAYS = 0.5, 0.6, 30  # Of the light. The first is as in 2020.
-MESH_RUNS = 6
+MESH_RUNS = 5
 SOURCE = "simulation, real sun"
 
 
@@ -42,7 +43,9 @@ def best_fixed_year(year: SolarYear) -> Outcome:
     fails_s, survives_s = POWER.wake_s, SLEEP_MAX_S
     while survives_s / fails_s > 1.005:
         middle_s = (fails_s * survives_s) ** 0.5
-        fails_s, survives_s = (middle_s, survives_s) if run(middle_s).brownouts else (fails_s, middle_s)
+        fails_s, survives_s = (
+            (middle_s, survives_s) if run(middle_s).brownouts else (fails_s, middle_s)
+        )
     return run(survives_s)
 
 
@@ -107,7 +110,9 @@ def december_figures() -> Iterator[Figure]:
         for seed in range(MESH_RUNS):
             fire = scenario.fires[0]
             fires = (replace(fire, at_h=fire.at_h + seed / MESH_RUNS / 2),)
-            summaries.append(simulate(replace(scenario, hardware=hardware, fires=fires), seed).summary)
+            summaries.append(
+                simulate(replace(scenario, hardware=hardware, fires=fires), seed).summary
+            )
         for key in ("first_suspected", "first_confirmed", "all_informed"):
             minutes = median((summary[f"{key}_s"] or np.inf) / 60 for summary in summaries)
             yield Figure(f"{name}_{key}_min", minutes, "simulation")
@@ -116,7 +121,14 @@ def december_figures() -> Iterator[Figure]:
 def main() -> None:
     logging.disable(logging.WARNING)
     fire = data_folder() / "fire"
-    publish([*year_figures(fire / "solar"), *sampling_figures(fire), *december_figures()])
+    publish(
+        [
+            *year_figures(fire / "solar"),
+            *sampling_figures(fire),
+            *sentinel_figures(fire),
+            *december_figures(),
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from tocsin.runtime.messages import Doubt, Evidence, Hazard, Report
 LATEST_S = 600.0
 RECENT_S = 1200.0
 RECENT_IN_PLUME_S = 4 * 3600.0  # The baseline must not chase the plume that it measures.
+SUDDEN_WITHIN_S = 2.25 * 3600.0  # A little more than the longest halt.
 USUAL_S = 3 * DAY_S
 SMOKE_HOLD_S = 900.0
 FOG_HUMIDITY = 93.0
@@ -103,7 +104,7 @@ class WildfireRules:
         if not (cues or hot or state.fire.level):
             return 0.0, []
         elapsed_s, state.time_s = now_s - state.time_s, now_s
-        if elapsed_s > RECENT_IN_PLUME_S / 2:  # Too long ago to call a change sudden.
+        if elapsed_s > SUDDEN_WITHIN_S:  # Too long ago to call a change sudden.
             state.recent, state.latest, state.fire, state.plume = {}, {}, AlertLevel(), None
 
         rises = {name: cue - state.recent.setdefault(name, cue) for name, cue in cues.items()}

@@ -7,7 +7,11 @@ from tocsin.power.settings import PowerSettings
 from tocsin.runtime.messages import Mode, Posture
 
 HYSTERESIS = 1.25  # A mode is left only with this much more energy than it took to enter it.
-INFERENCE_SHARE = {Mode.NORMAL: 1.0, Mode.LOW: 1 / 2, Mode.ULTRA_LOW: 1 / 8}  # At most, per sample.
+INFERENCE_SHARE = {
+    Mode.NORMAL: 1.0,
+    Mode.LOW: 1 / 4,
+    Mode.ULTRA_LOW: 1 / 16,
+}  # At most, per sample.
 _RANK = list(Mode).index
 
 

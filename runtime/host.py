@@ -4,7 +4,9 @@ import asyncio
 import fcntl
 import logging
 import os
+import re
 import signal
+import socket
 import sqlite3
 import sys
 import time
@@ -27,14 +29,23 @@ log = logging.getLogger(__name__)
 
 
 class HostPlatform(Platform):
-    def __init__(self, state_dir: Path) -> None:
+    def __init__(
+        self, state_dir: Path, may_halt: bool = False, board_clock: tuple[str, float] | None = None
+    ) -> None:
+        """`board_clock` is a fresh reading of a clock that the kernel does not know of."""
         self.random = Random()
         self.state_dir = state_dir
+        self.may_halt = may_halt
+        self.stopping = asyncio.Event()
+        self._board_clock = board_clock and (board_clock[0], board_clock[1] - time.monotonic())
 
     def wall_s(self) -> float:
-        return time.time()
+        # A Pi with no network starts its own clock from where it last stopped.
+        return max(time.time(), self.standing_clock()[1]) if self._board_clock else time.time()
 
     def standing_clock(self) -> tuple[str, float]:
+        if self._board_clock:
+            return self._board_clock[0], self._board_clock[1] + time.monotonic()
         if sys.platform != "linux" or Path("/sys/class/rtc/rtc0").exists():
             return "rtc", time.time()
         # Without a real-time clock, only a restart within one boot has a known length.
@@ -48,6 +59,14 @@ class HostPlatform(Platform):
         stamp = time.strftime("%Y%m%dT%H%M%S")
         for path in self.state_dir.glob(f"{DATABASE_NAME}*"):
             path.rename(path.with_name(f"damaged-{stamp}-{path.name}"))
+
+    def restart(self) -> None:
+        self.stopping.set()
+
+    def in_use(self) -> bool:
+        import psutil
+
+        return any(user.host or (user.terminal or "").startswith("pts") for user in psutil.users())
 
     async def offload(self, work: Callable[[], T], modelled_s: float) -> T:
         return await asyncio.to_thread(work)
@@ -81,14 +100,35 @@ def is_claimed(state_dir: Path) -> bool:
     return False
 
 
-async def run_until_signalled(build: Callable[[], Node]) -> None:
+async def run_until_signalled(platform: HostPlatform, build: Callable[[], Node]) -> None:
     """Run a node until SIGTERM or Ctrl-C, then stop it cleanly."""
-    stopping = asyncio.Event()
+    signalled = False
+
+    def stop() -> None:
+        nonlocal signalled
+        signalled = True
+        platform.stopping.set()
+
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    node = build()
-    node.start()
-    log.info("%s: running, boot %d", node.name, node.boots)
-    await stopping.wait()
-    await node.stop()
-    log.info("%s: stopped", node.name)
+        asyncio.get_running_loop().add_signal_handler(number, stop)
+    while not signalled:
+        platform.stopping.clear()
+        node = build()
+        node.start()
+        log.info("%s: running, boot %d", node.name, node.boots)
+        await _tell_systemd_until(platform.stopping)
+        await node.stop()
+        log.info("%s: stopped", node.name)
+
+
+async def _tell_systemd_until(stopping: asyncio.Event) -> None:
+    """The watchdog is fed from the loop, so a handler that hangs gets the process restarted."""
+    address = os.environ.get("NOTIFY_SOCKET", "")
+    interval_s = int(os.environ.get("WATCHDOG_USEC", 0)) / 3e6
+    while not stopping.is_set():
+        if address:
+            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+                systemd.setblocking(False)
+                systemd.sendto(b"READY=1\nWATCHDOG=1", re.sub("^@", "\0", address))
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stopping.wait(), interval_s or None)

@@ -39,7 +39,7 @@ class Node:
         platform: Platform,
         agents: Iterable[Plugin[Agent]] = (),
         devices: Iterable[Plugin[Device]] = (),
-        samples_max: int = 100_000,
+        store: Store | None = None,
         node_id: NodeId = 0,
         place: Place | None = None,
     ) -> None:
@@ -48,7 +48,7 @@ class Node:
         self.place = place or Place(0.0, 0.0)
         self.platform = platform
         self.bus = Bus()
-        self.store = Store(platform, samples_max)
+        self.store = store or Store(platform, samples_max=100_000)
         self.supervisor = Supervisor(self)
         self.boots = (self.store.get("boots", int) or 0) + 1
         self._loop = asyncio.get_running_loop()

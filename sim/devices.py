@@ -1,14 +1,12 @@
 """Drivers for a station's simulated hardware, behind the interfaces that real ones have."""
 
 import asyncio
-import math
 from typing import Any, cast
 
 from tocsin.comms.links import Link, LinkTraits, Port
 from tocsin.power.gauge import Gauge, GaugeReading
 from tocsin.power.waker import Waker
 from tocsin.runtime.devices import Device
-from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.node import Node
 from tocsin.runtime.sensors import Sensor
 from tocsin.sim import sensor
@@ -27,26 +25,15 @@ class AirSensor(_OnStation, Sensor):
     channels = sensor.CHANNELS
     warm_up_s = sensor.WARM_UP_S
     awake_w = sensor.AWAKE_W
-    _woke_s = math.inf
-    _last: dict[str, float] | None = None
 
     def wake(self) -> None:
-        self._woke_s = min(self._woke_s, self.network.now_s)
-        self.station.supply.draw("sensor", self.awake_w, self.network.now_s)
+        self.station.power_sensor(True)
 
     def rest(self) -> None:
-        self._woke_s = math.inf
-        self.station.supply.draw("sensor", 0.0, self.network.now_s)
+        self.station.power_sensor(False)
 
     def read(self) -> dict[str, float]:
-        station, now_s = self.station, self.network.now_s
-        if station.sensor_fault == "dead":
-            raise DeviceError("no answer")
-        if station.sensor_fault is None or self._last is None:
-            air = self.network.environment.air(station.index, now_s)
-            warmth = max(now_s - self._woke_s, 0.0) / self.warm_up_s
-            self._last = station.sensor.measure(air, now_s, warmth)
-        return self._last
+        return self.station.read_sensor()
 
 
 class SupplyGauge(_OnStation, Gauge):

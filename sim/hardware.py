@@ -12,6 +12,7 @@ SAG_V_PER_C_RATE = 0.15  # Per cell.
 BUSY_W = 1.15  # On top of idle.
 BOOT_S = 25.0
 BOOT_J = 45.0  # With 30 s of warm-up at 1.15 W, a wake comes to 80 J.
+SENTINEL_W = 0.008  # A Pico, before its particle sensor.
 COLD_START_W = 1.15
 RADIO_LISTEN_W = 0.055
 RADIO_SEND_W = 0.67

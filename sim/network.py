@@ -58,8 +58,12 @@ class Network:
             sensors=(Plugin("air", AirSensor, Section()),),
             links=(Plugin("lora", LoraLink, Section()),),
             gauge=Plugin("supply", SupplyGauge, Section()),
-            waker=None if hardware.waker == "none" else Plugin("timer", TimerWaker, Section()),
+            waker=Plugin("timer", TimerWaker, Section()) if hardware.waker == "timer" else None,
         )
+        if hardware.waker == "sentinel":
+            from tocsin.sim.sentinel import with_sentinel
+
+            config = with_sentinel(config)
         random = Random(f"{seed} network")
         self.authority = authority = Authority(random.randbytes)
         self.stations = [

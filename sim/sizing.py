@@ -57,7 +57,9 @@ def size(
     """
     if every_s < profile.sampling.calm_s:
         calm_s = profile.sampling.calm_s
-        raise InputError(f"this node reads only every {calm_s:g} s; lower sampling.calm_s in the profile")
+        raise InputError(
+            f"this node reads only every {calm_s:g} s; lower sampling.calm_s in the profile"
+        )
     designs, panels_w, best_coverage = [], list(PANELS_W), 0.0
     batteries_wh = [wh for wh in BATTERIES_WH if 0.8 * wh > profile.power.reserve_wh]
     # More of either never hurts, so one walk down the staircase finds every corner.

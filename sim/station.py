@@ -1,6 +1,7 @@
 """The platform of one simulated node: the box on the pole, which outlives each boot."""
 
 import asyncio
+import math
 import sqlite3
 from collections.abc import Callable
 from random import Random
@@ -9,13 +10,15 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 from tocsin.agents.assembly import assemble
 from tocsin.agents.config import NodeConfig
 from tocsin.comms.keys import Keys
+from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.node import Node
 from tocsin.runtime.platform import Platform
 from tocsin.sim.hardware import BOOT_J, BOOT_S, BUSY_W, RESTART_CHARGE, HardwareSettings, Supply
-from tocsin.sim.sensor import SensorModel
+from tocsin.sim.sensor import AWAKE_W, WARM_UP_S, SensorModel
 
 if TYPE_CHECKING:
     from tocsin.sim.network import Network
+    from tocsin.sim.sentinel import SimulatedBoard
 
 T = TypeVar("T")
 
@@ -50,6 +53,9 @@ class Station(Platform):
         self.halted = False
         self.woke = False  # Whether its last boot ended a halt.
         self._wake: asyncio.TimerHandle | None = None
+        self.sentinel: SimulatedBoard | None = None
+        self._sensor_on_s = math.inf
+        self._last_read: dict[str, float] = {}
         self._rtc = hardware.rtc
         self._clock_rate = 1 + self.random.gauss(0, hardware.clock_drift_ppm * 1e-6)
         self._booted_s = 0.0
@@ -89,15 +95,36 @@ class Station(Platform):
         elif not (self.burnt or self.unplugged or self.supply.charge < RESTART_CHARGE):
             self._boot()
 
-    def halt(self, off_s: float) -> None:
-        """Stop cleanly, and have the supply cut until a timer restores it."""
+    def power_sensor(self, on: bool) -> None:
+        now_s = self.network.now_s
+        self._sensor_on_s = min(self._sensor_on_s, now_s) if on else math.inf
+        self.supply.draw("sensor", AWAKE_W * on, now_s)
+
+    def read_sensor(self) -> dict[str, float]:
+        if self.sensor_fault == "dead":
+            raise DeviceError("no answer")
+        if self.sensor_fault is None or not self._last_read:
+            now_s = self.network.now_s
+            warmth = max(now_s - self._sensor_on_s, 0.0) / WARM_UP_S
+            air = self.network.environment.air(self.index, now_s)
+            self._last_read = self.sensor.measure(air, now_s, warmth)
+        return self._last_read
+
+    def restart(self) -> None:
+        self.network.loop.call_soon(self.halt, 0.0)
+
+    def halt(self, off_s: float | None) -> None:
+        """Stop cleanly, and have the supply cut until a timer or the sentinel restores it."""
         if self.node:
             self.node.supervisor.stop()
             self.node.sync()
+            sentinel = self.sentinel
             self.lose_power("halt")
+            self.sentinel = sentinel
             self.halted = True
             self.supply.draw("waker", self.config.power.halted_w, self.network.now_s)
-            self.wake_after(off_s / self._clock_rate)
+            if off_s is not None:
+                self.wake_after(off_s / self._clock_rate)
 
     def wake_after(self, off_s: float) -> None:
         if self._wake:
@@ -105,6 +132,7 @@ class Station(Platform):
         self._wake = self.network.loop.call_later(off_s + BOOT_S, self._boot)
 
     def switch_off(self) -> None:
+        self.sentinel, self._sensor_on_s = None, math.inf
         if self._wake:
             self._wake.cancel()
         if self.node:

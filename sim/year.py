@@ -14,12 +14,11 @@ from tocsin.power.sampling import SamplingSettings
 from tocsin.power.settings import PowerSettings
 from tocsin.power.watch import TURNS, plan_halt
 from tocsin.runtime.messages import Posture
-from tocsin.sim.hardware import RESTART_CHARGE, HardwareSettings, Supply
+from tocsin.sim.hardware import RESTART_CHARGE, SENTINEL_W, HardwareSettings, Supply
 from tocsin.sim.sensor import AWAKE_W, WARM_UP_S
 from tocsin.sim.solar import SolarYear
 
 OFF_STEP_S = 600.0
-SENTINEL_W = 0.0045  # An RP2040 board, before its particle sensor.
 SENTINEL_SAMPLE_J = AWAKE_W * WARM_UP_S
 
 

@@ -37,6 +37,7 @@ from tocsin.runtime.messages.mesh import (
     Update,
 )
 from tocsin.runtime.messages.power import (
+    Backlog,
     Beat,
     Interest,
     Mode,
@@ -60,6 +61,7 @@ from tocsin.runtime.messages.sensing import (
 __all__ = [
     "UNITS",
     "Assessment",
+    "Backlog",
     "Beat",
     "Channel",
     "Doubt",

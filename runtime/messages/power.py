@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import ClassVar
 
-from tocsin.runtime.messages.base import Priority, Retained, Shared
+from tocsin.runtime.messages.base import Message, Priority, Retained, Shared
 
 
 class Mode(StrEnum):
@@ -57,6 +57,12 @@ class Interest(Retained, frozen=True):
     """How closely the sensors are being watched, from 0 in calm to 1 at the fastest pace."""
 
     level: float
+
+
+class Backlog(Message, frozen=True):
+    """What the sentinel read while the node was off, oldest first, on the node's timeline."""
+
+    samples: tuple[tuple[float, Mapping[str, float]], ...]
 
 
 class Beat(Shared, frozen=True):

@@ -88,3 +88,12 @@ def test_an_alert_crosses_a_sleeping_mesh_and_clean_air_raises_none(winter, seed
         probe.air.update(pm25=400, co=5)
     bed.run(minutes=45)
     assert [[v.level for v in probe.hazards] for probe in bed] == [[Level.CONFIRMED]] * 6
+
+
+def test_a_node_that_wakes_from_its_longest_halt_into_smoke_alerts_in_that_wake(winter):
+    bed = winter(charge=0.2, sunlight_w_m2=0)
+    bed.run(hours=6.5)
+    bed[0].air["pm25"] = 400
+    bed.run(hours=1.6)
+    assert boots_s(bed, 0)[-1] - boots_s(bed, 0)[-2] > 7190
+    assert [verdict.level for verdict in bed[0].hazards] == [Level.SUSPECTED]

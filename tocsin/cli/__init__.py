@@ -5,7 +5,9 @@ import os
 import click
 
 from tocsin import __version__
+from tocsin.cli.check import check
 from tocsin.cli.detect import detect
+from tocsin.cli.export import export
 from tocsin.cli.impute import impute
 from tocsin.cli.init import init
 from tocsin.cli.mesh import mesh
@@ -13,13 +15,29 @@ from tocsin.cli.mine import mine
 from tocsin.cli.node import node
 from tocsin.cli.shell import Commands
 from tocsin.cli.sim import sim
+from tocsin.cli.size import size
 from tocsin.cli.status import status
 from tocsin.cli.train import train
+from tocsin.cli.update import update
 
 
 @click.group(
     cls=Commands,
-    commands=[sim, detect, impute, mine, train, init, node, status, mesh],
+    commands=[
+        sim,
+        detect,
+        impute,
+        mine,
+        train,
+        init,
+        node,
+        check,
+        status,
+        size,
+        export,
+        update,
+        mesh,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="tocsin")

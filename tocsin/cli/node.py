@@ -28,19 +28,46 @@ def read_config(path: Path) -> tuple["NodeConfig", Path]:
 
 @click.command(epilog="Example: tocsin node examples/laptop-node.yaml")
 @click.argument("config_file", metavar="NODE.yaml", type=FILE)
-def node(config_file: Path) -> None:
+@click.option(
+    "--service",
+    is_flag=True,
+    help="This computer is the node and nothing else, so it may be halted. For the systemd unit.",
+)
+def node(config_file: Path, service: bool) -> None:
     """Run a node until Ctrl-C or SIGTERM."""
     import asyncio
     import logging
     import time
 
-    from tocsin.agents.assembly import assemble
-    from tocsin.runtime.host import HostPlatform, claim, run_until_signalled
+    from tocsin.agents.assembly import assemble, host_platform
+    from tocsin.runtime.host import claim, run_until_signalled
 
     logging.Formatter.converter = time.gmtime
     logging.basicConfig(
         level="INFO", format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%SZ"
     )
-    config, state_dir = read_config(config_file)
+    config, state_dir = _last_good_config(config_file) if service else read_config(config_file)
     with claim(state_dir):
-        asyncio.run(run_until_signalled(lambda: assemble(config, HostPlatform(state_dir))))
+        platform = host_platform(config, state_dir, may_halt=service)
+        asyncio.run(run_until_signalled(platform, lambda: assemble(config, platform)))
+
+
+def _last_good_config(path: Path) -> tuple["NodeConfig", Path]:
+    """A slip made in the field must not leave a node dead on its pole."""
+    import logging
+    from contextlib import suppress
+
+    from tocsin.runtime.errors import InputError
+
+    copy = path.with_suffix(".last-good")  # Beside it and of one stem, so it means the same.
+    try:
+        loaded = read_config(path)
+    except InputError as error:
+        if not copy.exists():
+            raise
+        logging.error("%s\nrunning on the config that last worked", error)
+        return read_config(copy)
+    with suppress(OSError):
+        if not copy.exists() or copy.read_bytes() != path.read_bytes():
+            copy.write_bytes(path.read_bytes())
+    return loaded

@@ -1,0 +1,1 @@
+"""MicroPython. It imports nothing of Tocsin, and all but `board` runs on CPython too."""

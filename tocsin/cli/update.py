@@ -1,0 +1,42 @@
+"""`tocsin update`."""
+
+from pathlib import Path
+
+import click
+
+from tocsin.cli.mesh import Route, network_argument, route_options
+from tocsin.cli.shell import FILE, FOLDER, BadInput
+
+
+@click.command(epilog="Example: tocsin update town --config changes.yaml --via NODE.yaml")
+@network_argument
+@click.option("--config", "changes", type=FILE, help="The settings to change, as YAML.")
+@click.option("--model", type=FOLDER, help="A folder from `tocsin train`.")
+@route_options
+def update(
+    network: Path,
+    changes: Path | None,
+    model: Path | None,
+    via: Path | None,
+    save: Path | None,
+    as_json: bool,
+) -> None:
+    """Send every node new settings or a new model. NETWORK holds the root key.
+
+    A node that is not healthy afterwards goes back to what it had.
+    """
+    from tocsin.agents.updates import config_update
+    from tocsin.comms.keys import Authority, public_key
+    from tocsin.comms.updates import sign_update
+    from tocsin.models.folder import Model
+
+    if changes and not model:
+        name, content = "config", config_update(changes)
+    elif model and not changes:
+        name, content = "model", Model.read(model).pack()
+    else:
+        raise BadInput("give either --config CHANGES.yaml or --model DIR")
+    route, authority = Route(via, save), Authority.load(network)
+    route.check_network(network, public_key(authority.root_key))
+    what = f"Signed a {name} of {len(content):,} bytes."
+    route.deliver(sign_update(authority, name, content), what, as_json, bytes=len(content))
