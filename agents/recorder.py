@@ -29,6 +29,7 @@ class Recorder(StandardAgent):
         self._faults_now: dict[str, str] = {}
         self._notices: dict[tuple[int, int], Heard[Notice]] = {}
         self._neighbour_count = 0
+        self._sampled = False
         self._timer = self.timer(self._flush)
         self._timer.set(self.now_s)
 
@@ -59,6 +60,9 @@ class Recorder(StandardAgent):
     @on
     def keep_sample(self, sample: Sample) -> None:
         self.node.store.add_sample(self.node.platform.wall_s(), sample.values, sample.imputed)
+        if not self._sampled:  # An installer is waiting to see it.
+            self._sampled = True
+            self._flush_soon()
 
     @on
     def keep_backlog(self, backlog: Backlog) -> None:

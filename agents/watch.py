@@ -59,6 +59,8 @@ class Watch(Herald):
         self._halting = False
         if memory.due_s is not None and abs(late_s := self._clock_s - memory.due_s) < 60:
             memory.boot_s = max(memory.boot_s + late_s / 2, 0.0)
+        if memory.due_s is None:  # So that a missing waker is known long before the winter.
+            self.ask("waker", self._waker.probe, lambda _: None)
         memory.due_s = None
         self.save()
         self._timer = self.timer(self._consider)

@@ -84,6 +84,9 @@ class _Sensor(SentinelSensor):
 
 
 class _Waker(SentinelWaker):
+    async def probe(self) -> None:
+        """It has no port to look for."""
+
     async def halt(self, off_s: float, sentinel_interval_s: float | None) -> None:
         self.wire = board = SimulatedBoard.of(self.node)
         await self.set_alarm(round(off_s), sentinel_interval_s)

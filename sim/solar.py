@@ -11,15 +11,14 @@ import numpy as np
 import pandas as pd
 
 from tocsin.runtime.errors import InputError
-from tocsin.runtime.logs.times import parse_time
-from tocsin.runtime.tables import parse_number, read_table, simplify
+from tocsin.runtime.logs import read_log
+from tocsin.runtime.tables import simplify
 
 DAYS_MIN = 300
+DAYS_EACH_MONTH_MIN = 10
 HOURS_FILLED_MAX = 3
 SUNLIGHT_MAX_W_M2 = 1600.0
-_SUNLIGHT = ("ghi", "g_h", "irradiance", "global_horizontal", "solar_radiation", "sunlight")
-_TEMPERATURE = ("temp", "temperature", "air_temp", "air_temperature", "t2m")
-_TIME = ("time", "timestamp", "datetime", "date")
+_SUNLIGHT = ("ghi_", "g_h_", "irradiance_", "global_horizontal_", "solar_rad", "sunlight_")
 
 
 class SolarYear(NamedTuple):
@@ -49,14 +48,15 @@ def read_solar_year(path: Path) -> SolarYear:
     hourly = hourly.reindex(whole)
     known = hourly.notna().all(axis=1).groupby(level=0).transform("sum")
     hourly = hourly[known >= 24 - HOURS_FILLED_MAX].interpolate(limit_direction="both")
-    if len(hourly) < 24 * DAYS_MIN:
+    months = hourly.index.get_level_values(0) // 100 % 100
+    hours_by_month = np.bincount(months, minlength=13)[1:]
+    if len(hourly) < 24 * DAYS_MIN or hours_by_month.min() < 24 * DAYS_EACH_MONTH_MIN:
         raise InputError(
             f"{path}: has {len(hourly) // 24} days with hourly sunlight and temperature in °C; "
-            f"sizing needs {DAYS_MIN}, with the winter among them"
+            f"sizing needs {DAYS_MIN}, and {DAYS_EACH_MONTH_MIN} in every month"
         )
     if hourly["ghi"].max() < 100:
         raise InputError(f"{path}: sunlight never reaches 100; give it in W/m²")
-    months = hourly.index.get_level_values(0) // 100 % 100
     return SolarYear(hourly["ghi"].tolist(), hourly["temp_air"].tolist(), months.tolist())
 
 
@@ -89,27 +89,12 @@ def _read_published(path: Path) -> pd.DataFrame | None:
 
 
 def _read_plain(path: Path) -> pd.DataFrame:
-    def find(header: list[str], names: tuple[str, ...]) -> int | None:
-        titles = (f"{simplify(title)}_" for title in header)
-        starts = tuple(f"{name}_" for name in names)
-        return next((i for i, title in enumerate(titles) if title.startswith(starts)), None)
-
-    def columns(header: list[str]) -> list[int]:
-        found = (find(header, names) for names in (_TIME, _SUNLIGHT, _TEMPERATURE))
-        return [column for column in found if column is not None]
-
-    table = read_table(path, lambda cells: len(columns(cells)) == 3, "time, ghi_w_m2 and temp_c")
-    time, *readings = columns(table.header)
-    rows = []
-    for line, cells in table.rows:
-        time_s, numbers = parse_time(cells[time]), [parse_number(cells[i]) for i in readings]
-        if time_s is None:
-            what = f"cannot read '{cells[time]}' as a time; write it like 2027-01-31T12:00"
-            raise InputError(f"{path}:{line}: {what}")
-        if None in numbers:
-            table.number(line, cells, readings[numbers.index(None)])
-        rows.append((time_s, *numbers))
-    times_s, ghi, temperature = np.array(rows, float).reshape(-1, 3).T
-    if simplify(table.header[readings[1]]).endswith(("_f", "degf", "fahrenheit")):
-        temperature = (temperature - 32) / 1.8
-    return pd.DataFrame({"ghi": ghi, "temp_air": temperature}, pd.to_datetime(times_s, unit="s"))
+    log = read_log(path)
+    names = [f"{simplify(channel.name)}_" for channel in log.channels]
+    sunlight = [i for i, name in enumerate(names) if name.startswith(_SUNLIGHT)]
+    temperature = [i for i, channel in enumerate(log.channels) if channel.quantity == "temperature"]
+    if not (sunlight and temperature):
+        lacking = "temp_c, the air's temperature" if sunlight else "ghi_w_m2, the sunlight"
+        raise InputError(f"{path}: has no numbers under a title like {lacking}")
+    readings = log.values[:, [sunlight[0], temperature[0]]].astype(float).round(3)
+    return pd.DataFrame(readings, pd.to_datetime(log.times_s, unit="s"), ["ghi", "temp_air"])

@@ -86,7 +86,7 @@ def _sensing(config: NodeConfig, status: dict[str, Any]) -> Iterator[Finding]:
     elif readings:
         yield Finding("sensors", "ok", ", ".join(readings))
     else:
-        yield Finding("sensors", "problem", "no reading has been taken")
+        yield Finding("sensors", "problem", "no reading; a particle sensor first needs 30 s")
 
 
 def _power(config: NodeConfig, status: dict[str, Any], faults: dict[str, str]) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,12 +20,13 @@ DEPLOY = Path(__file__).parent
 
 REFERENCE_KIT: dict[str, Any] = {
     "sensors": [
-        {"use": "pms5003", "device": "/dev/serial0"},
+        {"use": "pms5003", "device": "/dev/serial0", "set_file": "/sys/class/leds/pms5003/brightness"},
         {"use": "iio", "device": "1-0076", "quantities": ["temperature", "humidity", "pressure"]},
     ],
     "gauge": {"use": "ina2xx", "battery": "1-0040", "panel": "1-0041", "shunt_ohm": 0.02},
     "waker": "witty_pi",
 }
+SENTINEL_KIT = REFERENCE_KIT | {"sensors": ["sentinel"], "waker": "sentinel"}
 SIMULATED: dict[str, Any] = {
     "sensors": [{"use": "simulated", "fire_file": "../fire"}],
     "gauge": "simulated",
@@ -35,7 +37,7 @@ SIMULATED: dict[str, Any] = {
 
 def lora_link(radio: Mapping[str, Any]) -> dict[str, Any]:
     """The kit's radio, under the name that the install script gives it."""
-    return {"use": "rnode", "device": "/dev/ttyUSB0", **radio}
+    return {"use": "rnode", "device": "/dev/radio", **radio}
 
 
 def provision(
@@ -103,4 +105,5 @@ def _new_folder(keys: Keys, out: Path) -> Path:
 
 
 def _slug(name: str) -> str:
-    return re.sub(r"[^\w-]+", "-", name.lower())[:60].strip("-_") or "node"
+    plain = unicodedata.normalize("NFKD", name.lower()).encode("ascii", "ignore").decode()
+    return re.sub(r"[^\w-]+", "-", plain)[:60].strip("-_") or "node"

@@ -25,6 +25,7 @@ WAKE = bytes.fromhex("424d e4 0001 0174")
 class Pms5003Settings(Section, frozen=True):
     device: Path
     warm_up_s: NonNegative = 30.0  # For the fan, says the manual.
+    set_file: Path | None = None  # Takes 1 or 0 for the SET pin, in place of serial commands.
     suffix: str = ""  # For the channels' names, to tell twins apart.
 
 
@@ -41,12 +42,12 @@ class Pms5003(Sensor):
         self._woke_s: float | None = None
 
     def wake(self) -> None:
-        self._command(WAKE)
+        self._switch(on=True)
         self._woke_s = self.node.now_s
 
     def rest(self) -> None:
         self._woke_s = None
-        self._command(SLEEP)
+        self._switch(on=False)
 
     async def read(self) -> dict[str, float]:
         if self._woke_s is None:
@@ -72,6 +73,9 @@ class Pms5003(Sensor):
                 if checksum == sum(FRAME_START + rest[:-2]):
                     return words[4], words[5]  # The values for outdoor air, not those at CF=1.
 
-    def _command(self, command: bytes) -> None:
+    def _switch(self, on: bool) -> None:
+        if self.settings.set_file:
+            self.settings.set_file.write_text(str(int(on)))
+            return
         with Serial(str(self.settings.device), BAUD, write_timeout=1) as port:
-            port.write(command)
+            port.write(WAKE if on else SLEEP)

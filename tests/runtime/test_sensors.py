@@ -91,6 +91,13 @@ async def test_the_pms5003_sleeps_warms_up_and_comes_back_after_being_unplugged(
                 await asyncio.sleep(0.01)
 
 
+def test_with_a_set_pin_the_pms5003_is_never_written_to(tmp_path):
+    pms = sensor(Pms5003, device=tmp_path / "absent", set_file=tmp_path / "set")
+    for switch, level in ((pms.wake, "1"), (pms.rest, "0")):
+        switch()
+        assert (tmp_path / "set").read_text() == level
+
+
 def test_a_replayed_log_keeps_its_gaps_and_ends(tmp_path):
     path = tmp_path / "log.csv"
     path.write_text("time,pm25\n2027-01-01T00:00Z,4\n2027-01-01T00:10Z,9\n2027-01-01T09:00Z,7\n")

@@ -63,7 +63,8 @@ def init(
             links.append(provision.lora_link(lora))
         if mqtt:
             links.append({"use": "mqtt", "host": mqtt} | ({"port": port} if port else {}))
-        devices = provision.SIMULATED if simulated else provision.REFERENCE_KIT
+        kit = provision.SENTINEL_KIT if plan.sentinel else provision.REFERENCE_KIT
+        devices = provision.SIMULATED if simulated else kit
         settings = {**plan.settings, **devices, "links": links}
         configs = provision.provision(plan.sites, out, settings, plan.files)
         if not links:
