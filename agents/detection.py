@@ -53,6 +53,7 @@ class Detection(StandardAgent):
 
     def stop(self) -> None:
         if hasattr(self, "_patterns_s"):
+            self._detector.flush()
             self._save_patterns()
 
     @on

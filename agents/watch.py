@@ -60,7 +60,7 @@ class Watch(Herald):
         if memory.due_s is not None and abs(late_s := self._clock_s - memory.due_s) < 60:
             memory.boot_s = max(memory.boot_s + late_s / 2, 0.0)
         if memory.due_s is None:  # So that a missing waker is known long before the winter.
-            self.ask("waker", self._waker.probe, lambda _: None)
+            self.spawn(self._probe())
         memory.due_s = None
         self.save()
         self._timer = self.timer(self._consider)
@@ -171,6 +171,12 @@ class Watch(Herald):
             self._visit_s = self.now_s + self._power.meet_s + LISTEN_S
             memory.search_s = self.now_s + memory.search_gap_s
             memory.search_gap_s = min(2 * memory.search_gap_s, SEARCH_GAP_MAX_S)
+
+    async def _probe(self) -> None:
+        try:
+            await self._waker.probe()
+        except Exception as error:  # A user's driver may raise anything.
+            self.report_fault("waker", describe(error))
 
     async def _halt(self, halt: Halt) -> None:
         off_s = halt.until_s - self._clock_s - self._memory.boot_s

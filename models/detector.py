@@ -68,6 +68,10 @@ class Detector:
             pairs = zip(self._names, self._rows[-1], strict=True)
             self._rows[-1] = [imputed.get(name, value) for name, value in pairs]
 
+    def flush(self) -> None:
+        """Score the samples that wait: a node that halts after each would never learn."""
+        self._score(len(self._rows))
+
     def _score(self, count: int) -> str | None:
         if not count:
             return None

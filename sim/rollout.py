@@ -45,4 +45,6 @@ def read_rollout(path: Path, seed: int = 0) -> Rollout:
         raise InputError(f"{path}: two of its agents' files have one name; rename one")
     lora = {field.name: getattr(scenario.radio, field.name) for field in fields(LoraSettings)}
     lora = {key: value for key, value in lora.items() if value is not None}
-    return Rollout(World(scenario, seed).sites, settings, lora, files, scenario.hardware.waker == "sentinel")
+    return Rollout(
+        World(scenario, seed).sites, settings, lora, files, scenario.hardware.waker == "sentinel"
+    )

@@ -20,7 +20,11 @@ DEPLOY = Path(__file__).parent
 
 REFERENCE_KIT: dict[str, Any] = {
     "sensors": [
-        {"use": "pms5003", "device": "/dev/serial0", "set_file": "/sys/class/leds/pms5003/brightness"},
+        {
+            "use": "pms5003",
+            "device": "/dev/serial0",
+            "set_file": "/sys/class/leds/pms5003/brightness",
+        },
         {"use": "iio", "device": "1-0076", "quantities": ["temperature", "humidity", "pressure"]},
     ],
     "gauge": {"use": "ina2xx", "battery": "1-0040", "panel": "1-0041", "shunt_ohm": 0.02},

@@ -155,3 +155,13 @@ def test_the_install_script_sets_up_a_fake_pi_and_keeps_its_state_when_run_again
     assert "tocsin.whl" in (tmp_path / "pip.log").read_text()
     install("creek")
     assert not (home / "state").exists() and list(home.glob("state-until-*/kept"))
+
+
+def test_a_running_node_takes_a_signed_update_and_restarts_with_it(examples, tmp_path):
+    town = tmp_path / "town"
+    ridge = tocsin_json("init", examples / "sites.csv", "--out", town, "--simulated")["configs"][0]
+    (tmp_path / "changes.yaml").write_text("power: {inference_cap_mw: 0.0001}\n")
+    with running_node(ridge):
+        wait_for(lambda: "mode normal" in tocsin("status", ridge).stdout)
+        tocsin_json("update", town, "--config", tmp_path / "changes.yaml", "--via", ridge)
+        wait_for(lambda: "mode ultra_low" in tocsin("status", ridge).stdout)

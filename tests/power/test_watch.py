@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import pytest
 
+from tocsin.power.settings import PowerSettings
 from tocsin.runtime.errors import DeviceError
-from tocsin.runtime.messages import Fault, Level, Mode, PowerPlan, Sample
+from tocsin.runtime.messages import Fault, Level, Mode, Notice, Panel, PowerPlan, Sample, Urgency
 from tocsin.sim.devices import TimerWaker
 from tocsin.sim.hardware import HardwareSettings
 
@@ -67,11 +68,11 @@ def test_a_node_whose_alarm_cannot_be_set_stays_up_and_says_so(winter, monkeypat
 
 
 def test_neighbours_take_turns_and_meet_though_their_clocks_drift(winter):
-    bed = winter(nodes=3, charge=0.6, sunlight_w_m2=40)
-    for probe, rate in zip(bed, (1.0006, 1.0, 0.9994), strict=True):
-        probe.station._clock_rate = rate  # They would be a minute apart within a day.
-    bed.run(hours=24)
-    first, *others = (boots_s(bed, index, since_s=20 * 3600) for index in range(3))
+    bed = winter(nodes=3, charge=0.36, sunlight_w_m2=20)
+    for probe, rate in zip(bed, (1.0008, 1.0, 0.9992), strict=True):
+        probe.station._clock_rate = rate  # They would be a minute apart within 12 hours.
+    bed.run(hours=14)
+    first, *others = (boots_s(bed, index, since_s=10 * 3600) for index in range(3))
     for boots in others:
         together = [t for t in first if min(abs(t - other) for other in boots) < 12]
         assert 7 <= len(together) < len(first) * 0.6
@@ -97,3 +98,40 @@ def test_a_node_that_wakes_from_its_longest_halt_into_smoke_alerts_in_that_wake(
     bed.run(hours=1.6)
     assert boots_s(bed, 0)[-1] - boots_s(bed, 0)[-2] > 7190
     assert [verdict.level for verdict in bed[0].hazards] == [Level.SUSPECTED]
+
+
+def test_a_cap_bounds_the_mean_draw_under_a_full_sun(winter):
+    bed = winter(charge=1.0, sunlight_w_m2=800, power=PowerSettings(cap_mw=150))
+    bed.run(hours=1)
+    before_wh = bed[0].station.supply.used_wh
+    bed.run(hours=12)
+    assert 0.08 < (bed[0].station.supply.used_wh - before_wh) / 12 <= 0.15
+
+
+def test_a_starved_node_samples_and_writes_less_but_not_in_an_alert(winter):
+    counts = []
+    for charge in (1.0, 0.25):
+        bed = winter(charge=charge, waker="none", sunlight_w_m2=90)
+        bed.run(hours=1)
+        samples, statements = len(bed[0].messages(Sample)), []
+        bed[0].station.disk.set_trace_callback(statements.append)
+        bed.run(hours=2)
+        batches = sum("DELETE FROM samples" in statement for statement in statements)
+        counts.append((len(bed[0].messages(Sample)) - samples, batches))
+    (rich_samples, rich_batches), (poor_samples, poor_batches) = counts
+    assert rich_samples > 2 * poor_samples > 0 and rich_batches > 2 * poor_batches > 0
+
+    samples = len(bed[0].messages(Sample))
+    bed[0].publish(Urgency(0.6))
+    bed.run(minutes=10)
+    assert len(bed[0].messages(Sample)) - samples >= 19
+
+
+def test_ash_on_a_panel_reaches_the_operator_at_another_node(winter):
+    bed = winter(nodes=2, charge=0.5, waker="none", sunlight_w_m2=100)
+    manager = bed[0].station.node.supervisor.wards["power"].agent
+    manager._policy.memory.harvest.panel.state = Panel.DIRTY
+    bed.run(minutes=15)
+    assert [(heard.name, "clean it" in heard.message.text) for heard in bed[1].heard(Notice)] == [
+        ("node-0", True)
+    ]
