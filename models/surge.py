@@ -21,6 +21,7 @@ SAMPLE_MAX_S = 3 * 3600.0
 SMOOTHING_S = 600.0  # A passing wake is no surge.
 ORDINARY = 1.0  # The mean surprise. An absent cue counts as this, so silence changes nothing.
 WITNESS_SURPRISE = 2.0  # Others' readings sharpen a node's own, but cannot make it a witness.
+RESIDUAL_MIN_M, WAVES_MIN_M = 0.1, 1.0  # Less is nothing, however calm the weeks before were.
 STIRRING_SURPRISE = 3.0
 RANKED_AFTER_S = 7 * DAY_S
 USUAL_PERIOD_S = 7.0
@@ -82,9 +83,7 @@ class SurgeRules:
             cue.weight * max(own.get(name, around.get(name, 0.0)), ORDINARY)
             for name, cue in CUES.items()
         )
-        witnessed = [name for name, surprise in own.items() if surprise >= WITNESS_SURPRISE]
-        if witnessed == ["pressure"]:
-            witnessed = []
+        witnessed = _witnessed(own, shown)
 
         fixed = self._fixed_strengths(shown)
         causes = [name for name, strength in fixed.items() if strength >= 1]
@@ -183,3 +182,11 @@ class SurgeRules:
             state.peaks.peaks.pop()
         rate = self._settings.false_alarms_per_month
         self._threshold = state.peaks.threshold(rate, CALIBRATION_DAYS)
+
+
+def _witnessed(own: dict[str, float], shown: dict[str, float]) -> list[str]:
+    """The node's own cues that speak of a surge. Pressure alone never does."""
+    rare = [name for name, surprise in own.items() if surprise >= WITNESS_SURPRISE]
+    high = shown.get("tide_residual", 0.0) >= RESIDUAL_MIN_M
+    rough = shown.get("wave_height", 0.0) >= WAVES_MIN_M
+    return rare if (high or rough) and rare != ["pressure"] else []

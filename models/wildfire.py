@@ -26,7 +26,8 @@ UNKNOWN_WIND_M_S = 4.0
 PRIMED_SHARE = 1 / 3  # Of the thresholds, beside a neighbour that has no doubt.
 RAISED_MAX = 3.0  # However smoky its neighbours, a node must still see a fire.
 CALIBRATION_DAYS = 14
-GROWTH, GROWTH_STEPS, GROWING_FLUX_SHARE = 1.5, 3, 0.6
+GROWTH, GROWTH_STEPS, GROWING_FLUX_SHARE = 1.5, 3, 0.4
+SUDDEN_SHARE = 0.5  # Of a rise, in the last minutes. Regional smoke comes more slowly.
 HOLDS_WITHOUT_GAS = 15
 
 
@@ -161,7 +162,7 @@ class WildfireRules:
             loads.append((rises["co"] - CO_NOISE_PPM) / CO_PPM_PER_UG_M3)
         flux = min(loads, default=0.0) * (UNKNOWN_WIND_M_S if wind is None else max(wind, 1.0))
         jump = cues[lead] - state.latest.get(lead, cues[lead]) if lead in cues else 0.0
-        sudden = jump >= 0.5 * rises.get(lead, 0.0)
+        sudden = jump >= SUDDEN_SHARE * rises.get(lead, 0.0)
         state.plume = state.plume or Plume(state.time_s)
         state.plume.follow(state.time_s, flux / settings.fire_flux_ug_m2_s, sudden, settings.hold_s)
         return state.plume

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tocsin.runtime.messages import Fault, Hazard, Hazards, Level, NodeId, Verdict
+from tocsin.sim.coast import STORM_WINDOW_S
 from tocsin.sim.network import BOOT_SPREAD_S, SUPPLY_TICK_S, Network
 from tocsin.sim.station import Station
 from tocsin.sim.world import World
@@ -39,6 +40,11 @@ class Chronicle:
         self.moments = [
             Moment(fire.at_s, "ignition", "A fire starts") for fire in world.scenario.fires
         ]
+        if storm := world.storm:
+            self.moments.append(
+                Moment(storm.peak_s, "peak", f"The water peaks at {storm.peak_m:.2f} m")
+            )
+        self.surge_told_s: dict[Level, float] = {}  # First, in the three days before the peak.
         self.first_suspected_s: float | None = None
         self.first_confirmed_s: float | None = None
         self.all_informed_s: float | None = None
@@ -81,10 +87,12 @@ class Chronicle:
         now_s, story = self._network.now_s, self._story_of(verdict)
         sensed_s = [self._world.fire_sensed_s[witness - 1] for witness in verdict.witnesses]
         wildfire = verdict.hazard is Hazard.WILDFIRE
-        real = wildfire and min(sensed_s) <= now_s
+        real = min(sensed_s) <= now_s if wildfire else self._note_surge(verdict)
+        mistaken = not real and verdict.hazard is not Hazard.SMOKE
         if not story.witnesses:
+            told = ", and people are told" if verdict.notifies else ""
             self._tell(
-                "suspected", f"{str(verdict.hazard).capitalize()} suspected. {verdict.reason}"
+                "suspected", f"{str(verdict.hazard).capitalize()} suspected{told}. {verdict.reason}"
             )
         story.witnesses.update(verdict.witnesses)
         if real and self.first_suspected_s is None:
@@ -94,11 +102,11 @@ class Chronicle:
 
         if not story.confirmed:
             story.confirmed = True
-            self.false_confirmed += wildfire and not real
+            self.false_confirmed += mistaken
             text = (
                 f"{str(verdict.hazard).capitalize()} confirmed by {self._names(verdict.witnesses)}"
             )
-            self._tell("confirmed", text + (", falsely" if wildfire and not real else ""))
+            self._tell("confirmed", text + (", falsely" if mistaken else ""))
         if real and self.first_confirmed_s is None:
             self.first_confirmed_s = now_s
         if station.index in self._rebooted:
@@ -108,6 +116,16 @@ class Chronicle:
             )
         story.informed.add(station.index)
         self._check_informed(story)
+
+    def _note_surge(self, verdict: Verdict) -> bool:
+        """Whether this is a surge, and the water really stood high around now."""
+        storm, now_s = self._world.storm, self._network.now_s
+        if verdict.hazard is not Hazard.SURGE or not storm:
+            return False
+        if 0 <= storm.peak_s - now_s <= STORM_WINDOW_S:
+            self.surge_told_s.setdefault(Level.SUSPECTED, now_s)
+            self.surge_told_s.setdefault(verdict.level, now_s)
+        return storm.is_near(now_s)
 
     def _story_of(self, verdict: Verdict) -> _Story:
         """The story that this verdict continues. If it joins several, they become one."""

@@ -22,9 +22,12 @@ class _OnStation(Device):
 
 
 class AirSensor(_OnStation, Sensor):
-    channels = sensor.CHANNELS
     warm_up_s = sensor.WARM_UP_S
     awake_w = sensor.AWAKE_W
+
+    def __init__(self, node: Node, settings: Any) -> None:
+        super().__init__(node, settings)
+        self.channels = sensor.channels_for(self.network.environment.air(self.station.index, 0.0))
 
     def wake(self) -> None:
         self.station.power_sensor(True)

@@ -9,9 +9,10 @@ import numpy as np
 from tocsin.comms.airtime import WINDOW_S
 from tocsin.runtime.messages import Hazard, Level, PowerPlan, Sample, SamplingPace, Verdict
 from tocsin.sim.chronicle import verdicts_of
+from tocsin.sim.coast import STORM_WINDOW_S
 from tocsin.sim.network import Network
-from tocsin.sim.scenario import Scenario
 from tocsin.sim.station import Station
+from tocsin.sim.world import World
 
 CALM_SHOTS = 100
 FIRE_SHOTS = 120
@@ -27,6 +28,8 @@ class NodeShot(NamedTuple):
     airtime_share: float  # Of the last hour.
     pm25: float | None
     imputed: bool
+    water_m: float | None = None
+    wave_m: float | None = None
 
 
 class Shot(NamedTuple):
@@ -35,9 +38,16 @@ class Shot(NamedTuple):
     verdicts: tuple[Verdict, ...]  # As the best-informed node holds them.
 
 
-def shot_times_s(scenario: Scenario) -> list[float]:
-    end_s = scenario.duration_s
-    fire_s = max(min((f.at_s - LEAD_IN_S for f in scenario.fires), default=end_s), 0.0)
+def onset_s(world: World) -> float | None:
+    """From here on there is most to see: the first ignition, or three days before high water."""
+    onsets_s = [fire.at_s for fire in world.scenario.fires]
+    onsets_s += [max(world.storm.peak_s - STORM_WINDOW_S, 0.0)] if world.storm else []
+    return min(onsets_s, default=None)
+
+
+def shot_times_s(world: World) -> list[float]:
+    end_s, began_s = world.scenario.duration_s, onset_s(world)
+    fire_s = end_s if began_s is None else max(began_s - LEAD_IN_S, 0.0)
     times_s = [end_s]
     for from_s, to_s, count in ((0.0, fire_s, CALM_SHOTS), (fire_s, end_s, FIRE_SHOTS)):
         step_s = 60 * max(np.ceil((to_s - from_s) / count / 60), 1)
@@ -94,6 +104,8 @@ class Film:
             airtime_share=airtime_share,
             pm25=sample.values.get("pm25"),
             imputed=sample.imputed,
+            water_m=sample.values.get("water_level"),
+            wave_m=sample.values.get("wave_height"),
         )
 
 

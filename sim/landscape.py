@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
 from tocsin.runtime.settings import NonNegative, Problem, Section
-from tocsin.sim.fuels import FUEL_MODELS, UNBURNABLE, URBAN
+from tocsin.sim.fuels import FUEL_MODELS, UNBURNABLE, URBAN, WATER
 
 CELL_M = 30.0
 SIZE_MAX_M = 45_000.0
@@ -32,9 +32,10 @@ class TerrainSettings(Section, frozen=True):
     crs: str | None = None  # For rasters that do not name their own, as in EPSG:32613.
     centre: Place | None = None  # The middle of the rasters by default.
     size_m: Annotated[float, msgspec.Meta(ge=600, le=SIZE_MAX_M)] | None = None
-    seed: int = 0  # These three shape generated terrain.
+    seed: int = 0  # These four shape generated terrain.
     relief_m: NonNegative = 220.0
     town_radius_m: NonNegative = 600.0
+    sea_south_of_m: float | None = None  # From the middle of the map.
 
     def problems(self) -> Iterator[Problem]:
         if bool(self.elevation) != bool(self.fuel) or (self.lcp and self.fuel):
@@ -97,6 +98,9 @@ def _generate(settings: TerrainSettings) -> Landscape:
     bands = np.digitize(height + 0.13 * hills(700, 1.3), (0.22, 0.48, 0.68))
     fuel = np.array(GENERATED_FUELS, np.int16)[bands]
     fuel[from_town_m < settings.town_radius_m * (1 + 0.15 * hills(800, 1.6))] = URBAN
+    if settings.sea_south_of_m is not None:
+        sea = axis_m[:, None] < settings.sea_south_of_m
+        fuel[sea[:, 0]], height = WATER, height * ~sea
     return Landscape(settings.centre or GENERATED_CENTRE, 400 + settings.relief_m * height, fuel)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tocsin.agents.status import describe_verdict
 from tocsin.runtime.errors import InputError, suggest
+from tocsin.runtime.messages import Level
 from tocsin.sim.chronicle import Chronicle, Moment
 from tocsin.sim.film import Film, Shot, shot_times_s
 from tocsin.sim.network import Network
@@ -38,12 +39,12 @@ def simulate(
                 network.loop.call_at(burns_s, station.burn)
         for fault in scenario.faults:
             _schedule(fault, network)
-        times_s = shot_times_s(scenario)
+        times_s = shot_times_s(world)
         for number, time_s in enumerate(times_s, start=1):
             network.run_until(time_s)
             film.shoot()
             progress(number / len(times_s))
-        summary = _summary(scenario, network, chronicle, film.shots[-1])
+        summary = _summary(world, network, chronicle, film.shots[-1])
     moments = sorted(chronicle.moments, key=lambda moment: moment.time_s)
     return Outcome(summary, moments, film.shots, network.channel.links, world)
 
@@ -72,9 +73,8 @@ def _set_fault(station: Station, fault: NodeFault, active: bool) -> None:
             station.sensor_fault = "stuck" if active else None
 
 
-def _summary(
-    scenario: Scenario, network: Network, chronicle: Chronicle, last: Shot
-) -> dict[str, Any]:
+def _summary(world: World, network: Network, chronicle: Chronicle, last: Shot) -> dict[str, Any]:
+    scenario = world.scenario
     ignition_s = min((fire.at_s for fire in scenario.fires), default=0.0)
 
     def after_ignition(time_s: float | None) -> float | None:
@@ -89,6 +89,7 @@ def _summary(
         "first_suspected_s": after_ignition(chronicle.first_suspected_s),
         "first_confirmed_s": after_ignition(chronicle.first_confirmed_s),
         "all_informed_s": after_ignition(chronicle.all_informed_s),
+        **(_surge_summary(world, chronicle) if scenario.gauges else {}),
         "false_confirmed": chronicle.false_confirmed,
         "hazards": [describe_verdict(verdict) for verdict in last.verdicts],
         "burnt": sum(station.burnt for station in stations),
@@ -97,4 +98,18 @@ def _summary(
         "frames_sent": sum(len(station.radio.sent) for station in stations),
         "duty_cycle_violations": network.channel.duty_cycle_violations(),
         "trace_sha256": network.trace_sha256,
+    }
+
+
+def _surge_summary(world: World, chronicle: Chronicle) -> dict[str, float | None]:
+    storm = world.storm
+
+    def lead_h(level: Level) -> float | None:
+        told_s = chronicle.surge_told_s.get(level)
+        return round((storm.peak_s - told_s) / 3600, 1) if storm and told_s is not None else None
+
+    return {
+        "surge_peak_m": round(storm.peak_m, 3) if storm else None,
+        "surge_notified_lead_h": lead_h(Level.SUSPECTED),
+        "surge_confirmed_lead_h": lead_h(Level.CONFIRMED),
     }

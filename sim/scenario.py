@@ -12,7 +12,7 @@ import msgspec
 from tocsin.agents.config import BUILT_IN, Behaviour
 from tocsin.runtime.config import load_config
 from tocsin.runtime.geo import Place
-from tocsin.runtime.settings import NonNegative, Positive, Problem, Section
+from tocsin.runtime.settings import Fraction, NonNegative, Positive, Problem, Section
 from tocsin.runtime.sites import Site, read_sites
 from tocsin.sim.hardware import HardwareSettings
 from tocsin.sim.landscape import TerrainSettings
@@ -104,6 +104,13 @@ class Haze(Spell, frozen=True):
 
     pm25_ug_m3: Positive = 100.0
     rise_h: Positive = 3.0
+    patchiness: Fraction = 0.15  # Its deviation from hour to hour, as a share.
+
+
+class Dust(Haze, frozen=True):
+    """Particles with no gas."""
+
+    rise_h: Positive = 0.2
 
 
 class SmallSource(Spell, frozen=True):
@@ -111,6 +118,25 @@ class SmallSource(Spell, frozen=True):
 
     place: Spot = Spot()
     pm25_g_h: Positive = 30.0
+
+
+class Fireworks(SmallSource, frozen=True):
+    """Much smoke, briefly, and next to no carbon monoxide."""
+
+    for_h: Positive = 0.4
+    pm25_g_h: Positive = 10_000.0
+
+
+class Gauge(Section, frozen=True):
+    """A node that reads a recorded tide gauge or buoy, beside those of `nodes`."""
+
+    name: str
+    logs: tuple[Path, ...]
+    place: Spot = Spot()
+
+    def problems(self) -> Iterator[Problem]:
+        if not self.logs:
+            yield Problem("logs", "is empty", "name the gauge's or the buoy's files")
 
 
 class NodeFault(Spell, frozen=True, kw_only=True):
@@ -133,6 +159,9 @@ class Scenario(Section, frozen=True):
     haze: tuple[Haze, ...] = ()
     fog: tuple[Spell, ...] = ()
     small_sources: tuple[SmallSource, ...] = ()
+    dust: tuple[Dust, ...] = ()
+    fireworks: tuple[Fireworks, ...] = ()
+    gauges: tuple[Gauge, ...] = ()
     faults: tuple[NodeFault, ...] = ()
 
     @property
@@ -144,7 +173,7 @@ class Scenario(Section, frozen=True):
         return self.start.replace(tzinfo=self.start.tzinfo or UTC)
 
     def problems(self) -> Iterator[Problem]:
-        for key in ("fires", "haze", "fog", "small_sources", "faults"):
+        for key in ("fires", "haze", "fog", "small_sources", "dust", "fireworks", "faults"):
             for event in getattr(self, key):
                 if event.at_h >= self.duration_h:
                     what = f"hour {event.at_h:g} is after the end"

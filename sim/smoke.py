@@ -17,6 +17,7 @@ PUFF_LIFE_S = 1800.0
 SOURCES_MAX = 40  # For each step. A larger fire is cut into larger blocks.
 BLOCK_MIN_M = 90.0
 DEPTH_AT_SOURCE_M = 10.0
+SMALL_SOURCE_M = 3.0
 LIGHTEST_WIND_M_S = 1.0  # Still air mixes too.
 
 Array = NDArray[np.float64]
@@ -30,12 +31,6 @@ class Puffs(NamedTuple):
     at_m: Points
     mass_g: Array
     width_m: Array
-
-    @classmethod
-    def of_point(cls, at_m: complex, from_s: float, to_s: float, pm25_g_s: float) -> Self:
-        step = np.arange(int(from_s / STEP_S), int(to_s / STEP_S) + 1)
-        ones = np.ones(len(step))
-        return cls(step, at_m * ones.astype(complex), pm25_g_s * STEP_S * ones, CELL_M * ones)
 
     @classmethod
     def of_fire(cls, landscape: Landscape, arrival_s: Array, until_s: float) -> Self:
@@ -83,14 +78,28 @@ class Plume:
         born = puffs.step[aloft]
         centres_m = puffs.at_m[aloft] + weather.drift_m[step] - weather.drift_m[born]
         path_m = (step - born) * STEP_S * max(weather.wind_m_s, LIGHTEST_WIND_M_S)
-        # Briggs's curves for open country and slightly unstable air.
-        width_m2 = puffs.width_m[aloft] ** 2 + (0.11 * path_m) ** 2 / (1 + 1e-4 * path_m)
-        depth_m = np.sqrt(DEPTH_AT_SOURCE_M**2 + (0.08 * path_m) ** 2 / (1 + 2e-4 * path_m))
+        width_m2, depth_m = _spread(path_m, puffs.width_m[aloft], DEPTH_AT_SOURCE_M)
         peaks = 2e6 * puffs.mass_g[aloft] / ((2 * np.pi) ** 1.5 * width_m2 * depth_m)
         return centres_m, peaks.astype(np.float32), (-0.5 / width_m2).astype(np.float32)
 
 
-def _bell(squares_m2: NDArray[np.floating], sharpness: NDArray[np.float32]) -> NDArray[np.float32]:
+def steady_plume(offsets_m: Points, wind: Points, pm25_g_s: float) -> Array:
+    """Of a point source. Puffs are too far apart for a node in the next garden."""
+    speed_m_s = np.maximum(np.abs(wind), LIGHTEST_WIND_M_S)
+    along = offsets_m * np.exp(-1j * np.angle(wind))
+    width_m2, depth_m = _spread(np.maximum(along.real, 0), SMALL_SOURCE_M, SMALL_SOURCE_M)
+    aside_m2 = along.imag**2 + np.minimum(along.real, 0) ** 2
+    peak = 1e6 * pm25_g_s / (np.pi * speed_m_s * np.sqrt(width_m2) * depth_m)
+    return np.asarray(peak * _bell(aside_m2, -0.5 / width_m2))
+
+
+def _spread(path_m: Array, width_m: Array | float, depth_m: float) -> tuple[Array, Array]:
+    """Briggs's curves for open country and slightly unstable air: squared width, and depth."""
+    width_m2 = width_m**2 + (0.11 * path_m) ** 2 / (1 + 1e-4 * path_m)
+    return width_m2, np.sqrt(depth_m**2 + (0.08 * path_m) ** 2 / (1 + 2e-4 * path_m))
+
+
+def _bell(squares_m2: NDArray[np.floating], sharpness: NDArray[np.floating]) -> NDArray[np.float32]:
     # Cut off before the tail turns into denormal numbers, which are slow.
     return np.asarray(np.exp(np.maximum(squares_m2 * sharpness, -30)))
 

@@ -53,18 +53,21 @@ class Weather:
         solar_hour = (unix_s / 3600 + place.lon / 15) % 24
         warmth = (1 + np.cos((solar_hour - WARMEST_HOUR) * np.pi / 12)) / 2
 
-        def wander(memory_s: float) -> NDArray[np.float64]:
-            kept = math.exp(-STEP_S / memory_s)
-            kicks = random.normal(0, math.sqrt(1 - kept**2), steps).tolist()
-            return np.fromiter(accumulate(kicks, lambda now, kick: kept * now + kick), float)
-
+        self._random, self._steps = random, steps
         self.temperature_c = np.interp(warmth, (0, 1), settings.temperature_c)
         self.humidity_pct = np.interp(warmth, (0, 1), settings.humidity_pct)
-        self.pm25_ug_m3 = settings.pm25_ug_m3 * np.exp(0.25 * wander(BACKGROUND_S))
+        self.pm25_ug_m3 = settings.pm25_ug_m3 * np.exp(0.25 * self.wander(BACKGROUND_S))
         self.sunlight_w_m2 = settings.sunshine * _clear_sky_w_m2(place, unix_s, solar_hour)
-        veer = np.exp(1j * math.radians(settings.meander_deg) * wander(MEANDER_S))
-        self.drift_m = np.cumsum(settings.wind * veer * STEP_S)  # How far the air has moved.
+        veer = np.exp(1j * math.radians(settings.meander_deg) * self.wander(MEANDER_S))
+        self.wind = settings.wind * veer
+        self.drift_m = np.cumsum(self.wind * STEP_S)  # How far the air has moved.
         self.wind_m_s = settings.wind_m_s
+
+    def wander(self, memory_s: float) -> NDArray[np.float64]:
+        """A random course with a deviation of 1, that forgets in `memory_s`."""
+        kept = math.exp(-STEP_S / memory_s)
+        kicks = self._random.normal(0, math.sqrt(1 - kept**2), self._steps).tolist()
+        return np.fromiter(accumulate(kicks, lambda now, kick: kept * now + kick), float)
 
 
 def _clear_sky_w_m2(

@@ -1,6 +1,7 @@
 """The truth of a scenario: the air at each site, and when the fire gets there."""
 
 import math
+from collections.abc import Iterable
 from random import Random
 
 import numpy as np
@@ -8,15 +9,18 @@ from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter
 
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.sites import Site
+from tocsin.sim.coast import Recording, storm_in
 from tocsin.sim.fire import arrival_s
 from tocsin.sim.fuels import FUEL_MODELS
 from tocsin.sim.landscape import CELL_M, build_landscape
-from tocsin.sim.scenario import Fire, Scenario, SmallSource, Spell
-from tocsin.sim.smoke import CO_PPM_PER_UG_M3, Plume, Puffs
+from tocsin.sim.scenario import Fire, Haze, Scenario, SmallSource, Spell
+from tocsin.sim.smoke import CO_PPM_PER_UG_M3, Array, Plume, Points, Puffs, steady_plume
 from tocsin.sim.weather import STEP_S, Weather
 
 CLEAN_CO_PPM = 0.15
 FOG_HUMIDITY_PCT = 100.0
+PATCH_S = 3600.0
 FOG_RISE_S = 1200.0
 HAZE_HALVES_SUN_UG_M3 = 200.0
 FLAME_HEAT_C = 300.0
@@ -31,6 +35,8 @@ class World:
         self.landscape = landscape = build_landscape(scenario.terrain)
         random, end_s = Random(f"{seed} world"), scenario.duration_s
         self.sites = scenario.nodes.sites(landscape.origin, random)
+        self._recordings = self._add_gauges()
+        self.storm = storm_in(list(self._recordings.values()))
         self.positions_m = [landscape.origin.offset_to(site.place) for site in self.sites]
         noise = np.random.default_rng(random.getrandbits(64))
         self.weather = Weather(
@@ -47,26 +53,30 @@ class World:
         cells = [landscape.cell(*position_m) for position_m in self.positions_m]
         self.burns_s = [float(beside_s[cell]) if cell else math.inf for cell in cells]
 
-        self.plumes = [
-            Plume(self._small_puffs(source), self.weather) for source in scenario.small_sources
-        ]
-        if self.ignitions:
-            self.plumes.append(Plume(Puffs.of_fire(landscape, self.arrival_s, end_s), self.weather))
-        self._smoke_by_step: dict[int, NDArray[np.float32]] = {}
+        self._smoke_by_step: dict[int, NDArray[np.floating]] = {}
+        self._gasless_by_step: dict[int, NDArray[np.floating]] = {}
+        self._points_m = np.array([complex(*position_m) for position_m in self.positions_m])
+        for source in scenario.small_sources:
+            self._add_source(source, self._smoke_by_step)
+        for source in scenario.fireworks:
+            self._add_source(source, self._gasless_by_step)
         self.fire_sensed_s = np.array(self.burns_s) - 5 * FLAME_WARNING_S
-        for plume in self.plumes:
-            self._sample(plume, from_fire=bool(self.ignitions) and plume is self.plumes[-1])
+        self._plume = self._add_fire() if self.ignitions else None
 
     def air(self, station: int, time_s: float) -> dict[str, float]:
+        if station in self._recordings:
+            return self._recordings[station].at(time_s)
         step, weather = int(time_s / STEP_S), self.weather
-        plumes = self._smoke_by_step.get(step)
+        plumes, gasless = self._smoke_by_step.get(step), self._gasless_by_step.get(step)
         smoke = self._haze_ug_m3.item(step) + (0.0 if plumes is None else plumes.item(station))
+        dust = self._dust_ug_m3.item(step) + (0.0 if gasless is None else gasless.item(station))
         heat_c = FLAME_HEAT_C * math.exp(min(time_s - self.burns_s[station], 0) / FLAME_WARNING_S)
         return {
-            "pm25": weather.pm25_ug_m3.item(step) + smoke,
+            "pm25": weather.pm25_ug_m3.item(step) + smoke + dust,
             "co": CLEAN_CO_PPM + CO_PPM_PER_UG_M3 * smoke,
             "temperature": weather.temperature_c.item(step) + heat_c,
             "humidity": weather.humidity_pct.item(step),
+            "wind_speed": weather.wind_m_s,
         }
 
     def exposure(self, time_s: float) -> tuple[float, float]:
@@ -75,10 +85,12 @@ class World:
 
     def smoke_map(self, time_s: float, axis_m: NDArray[np.float64]) -> NDArray[np.float32]:
         step = int(time_s / STEP_S)
-        smoke = np.full((len(axis_m),) * 2, self._haze_ug_m3[step], np.float32)
-        for plume in self.plumes:
-            if step in plume.steps:
-                smoke += plume.on_grid(step, axis_m)
+        smoke = np.full((len(axis_m),) * 2, self._haze_ug_m3[step] + self._dust_ug_m3[step], "f4")
+        if self._plume and step in self._plume.steps:
+            smoke += self._plume.on_grid(step, axis_m)
+        for source in (*self.scenario.small_sources, *self.scenario.fireworks):
+            if source.at_s <= time_s <= source.until_s:
+                smoke += self._plume_of(source, axis_m + 1j * axis_m[:, None], step)
         return smoke
 
     def _apply_haze_and_fog(self) -> None:
@@ -89,9 +101,14 @@ class World:
             edges_s = np.minimum(times_s - spell.at_s, spell.until_s + rise_s - times_s)
             return np.clip(edges_s / rise_s, 0, 1)
 
-        self._haze_ug_m3 = np.zeros(len(times_s))
-        for haze in self.scenario.haze:
-            self._haze_ug_m3 += haze.pm25_ug_m3 * extent(haze, haze.rise_h * 3600)
+        def total(spells: Iterable[Haze]) -> NDArray[np.float64]:
+            found = np.zeros(len(times_s))
+            for haze in spells:
+                patches = np.exp(haze.patchiness * weather.wander(PATCH_S))
+                found += haze.pm25_ug_m3 * extent(haze, haze.rise_h * 3600) * patches
+            return found
+
+        self._haze_ug_m3, self._dust_ug_m3 = total(self.scenario.haze), total(self.scenario.dust)
         weather.sunlight_w_m2 *= 0.5 ** (self._haze_ug_m3 / HAZE_HALVES_SUN_UG_M3)
         for fog in self.scenario.fog:
             weather.humidity_pct += (FOG_HUMIDITY_PCT - weather.humidity_pct) * extent(
@@ -111,16 +128,31 @@ class World:
             raise InputError(f"{where} has nothing to burn within {IGNITION_SEARCH_M:g} m; move it")
         return divmod(int(distances_m.argmin()), len(distances_m))
 
-    def _small_puffs(self, source: SmallSource) -> Puffs:
-        at_m = complex(*source.place.metres_from(self.landscape.origin))
-        until_s = min(source.until_s, self.scenario.duration_s)
-        return Puffs.of_point(at_m, source.at_s, until_s, source.pm25_g_h / 3600)
+    def _plume_of(self, source: SmallSource, points_m: Points, steps: int | slice) -> Array:
+        offsets_m = points_m - complex(*source.place.metres_from(self.landscape.origin))
+        return steady_plume(offsets_m, self.weather.wind[steps, None], source.pm25_g_h / 3600)
 
-    def _sample(self, plume: Plume, from_fire: bool) -> None:
-        points_m = np.array([complex(*position_m) for position_m in self.positions_m])
+    def _add_source(self, source: SmallSource, by_step: dict[int, NDArray[np.floating]]) -> None:
+        steps = slice(int(source.at_s / STEP_S), int(source.until_s / STEP_S) + 1)
+        for step, smoke in enumerate(self._plume_of(source, self._points_m, steps), steps.start):
+            by_step[step] = smoke + by_step.get(step, 0)
+
+    def _add_fire(self) -> Plume:
+        puffs = Puffs.of_fire(self.landscape, self.arrival_s, self.scenario.duration_s)
+        plume = Plume(puffs, self.weather)
         for step in plume.steps:
-            smoke = plume.at_points(step, points_m)
+            smoke = plume.at_points(step, self._points_m)
             self._smoke_by_step[step] = smoke + self._smoke_by_step.get(step, 0)
-            if from_fire:
-                reached = smoke >= NOTICEABLE_UG_M3
-                self.fire_sensed_s[reached] = np.minimum(self.fire_sensed_s[reached], step * STEP_S)
+            reached = smoke >= NOTICEABLE_UG_M3
+            self.fire_sensed_s[reached] = np.minimum(self.fire_sensed_s[reached], step * STEP_S)
+        return plume
+
+    def _add_gauges(self) -> dict[int, Recording]:
+        scenario, origin, recordings = self.scenario, self.landscape.origin, {}
+        start_s = scenario.zoned_start.timestamp()
+        for gauge in scenario.gauges:
+            if any(site.name == gauge.name for site in self.sites):
+                raise InputError(f"gauges: two nodes are called '{gauge.name}'; rename one")
+            recordings[len(self.sites)] = Recording(gauge.logs, start_s, scenario.duration_s)
+            self.sites.append(Site(gauge.name, origin.moved(*gauge.place.metres_from(origin))))
+        return recordings

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tocsin.agents.view import render_page
-from tocsin.sim.film import NodeShot, Shot
+from tocsin.sim.film import NodeShot, Shot, onset_s
 from tocsin.sim.landscape import CELL_M
 from tocsin.sim.report.pictures import arrival_picture, smoke_picture, terrain_picture
 from tocsin.sim.run import Outcome
@@ -31,6 +31,8 @@ def write_report(outcome: Outcome, folder: Path) -> Path:
 
 def headline(outcome: Outcome) -> str:
     summary, fires = outcome.summary, outcome.world.scenario.fires
+    if outcome.world.scenario.gauges and not fires:
+        return _surge_headline(summary)
     fire = "The fire" if len(fires) == 1 else "The first fire"
     if summary["first_confirmed_s"] is not None:
         return f"{fire} was confirmed {_span(summary['first_confirmed_s'])} after it started."
@@ -41,6 +43,14 @@ def headline(outcome: Outcome) -> str:
     if summary["false_confirmed"]:
         return "There was no fire, yet the network confirmed one."
     return "There was no fire, and the network confirmed none."
+
+
+def _surge_headline(summary: dict[str, Any]) -> str:
+    if summary["surge_peak_m"] is None:
+        return "The water never stood high."
+    if summary["surge_notified_lead_h"] is None:
+        return "The surge came with no warning."
+    return f"People were told {summary['surge_notified_lead_h']:.0f} hours before the water peaked."
 
 
 def _span(seconds: float | None) -> str:
@@ -57,6 +67,15 @@ def _tiles(outcome: Outcome) -> list[tuple[str, str]]:
         (_span(summary["first_confirmed_s"]), "until witnesses confirmed it"),
         (_span(summary["all_informed_s"]), "until every running node knew"),
     ]
+    if outcome.world.storm and not outcome.world.scenario.fires:
+        leads_h = [summary[f"surge_{level}_lead_h"] for level in ("notified", "confirmed")]
+        notified, confirmed = ("never" if h is None else f"{h:.0f} h" for h in leads_h)
+        return [
+            (notified, "from the first warning to the peak"),
+            (confirmed, "from its confirmation to the peak"),
+            (f"{summary['surge_peak_m']:.2f} m", "at the peak, on the gauge's datum"),
+            (str(summary["false_confirmed"]), "false alarms confirmed"),
+        ]
     return [
         *(after_ignition if outcome.world.scenario.fires else ()),
         (str(summary["false_confirmed"]), "false alarms confirmed"),
@@ -77,6 +96,8 @@ def _data(outcome: Outcome) -> dict[str, Any]:
         "startLocalS": start.timestamp() + (start.utcoffset() or timedelta()).total_seconds(),
         "zone": start.tzname(),
         "ignitionS": ignition_s,
+        "onsetS": onset_s(world),
+        "coastal": bool(scenario.gauges) and not scenario.fires,
         "endS": scenario.duration_s,
         "wind": {"speed": scenario.weather.wind_m_s, "from": scenario.weather.wind_from_deg},
         "dutyCycle": scenario.radio.duty_cycle_allowed,

@@ -1,8 +1,9 @@
 const FLAMES_S = 360;
 const PLAY_STEP_MS = 130;
+const HAZARD = DATA.coastal ? "surge" : "fire";
 const STATES = {
-  calm: "nothing", smoke: "distant smoke", suspected: "a suspected fire",
-  confirmed: "a confirmed fire", stale: "old reports, with no all-clear",
+  calm: "nothing", smoke: "distant smoke", suspected: `a suspected ${HAZARD}`,
+  confirmed: `a confirmed ${HAZARD}`, stale: "old reports, with no all-clear",
 };
 
 const shots = DATA.shots.map((shot) => ({
@@ -28,15 +29,17 @@ const smokePicture = map.addPicture("smoke");
 const firePicture = map.addPicture("fire");
 const paintFire = await firePainter();
 
-const stretched = DATA.ignitionS > DATA.endS / 2;
-const marks = [shots[0].time, ...(stretched ? [DATA.ignitionS] : []), DATA.endS];
+const stretched = DATA.onsetS > DATA.endS / 2;
+const marks = [shots[0].time, ...(stretched ? [DATA.onsetS] : []), DATA.endS];
 const chart = (title, note) =>
   new TimeChart(byId("charts"), { title, note, marks, clock, onSeek: seek });
 const keys = (names) => html("span", {}, ...Object.entries(names).map(([kind, name]) =>
   html("span", { class: `key ${kind}` }, `${name} `)));
 const charts = {
   knowledge: chart("Nodes that know", keys({ confirmed: "confirmed", suspected: "suspected", calm: "nothing" })),
-  smoke: chart("Smoke measured", "PM2.5, µg/m³"),
+  ...(DATA.coastal
+    ? { water: chart("Water level", "m above its lowest"), waves: chart("Wave height", "m") }
+    : { smoke: chart("Smoke measured", "PM2.5, µg/m³") }),
   sampling: chart("Sampling", "readings an hour"),
   battery: chart("Battery", "% full"),
   mode: chart("Nodes by power mode", keys({ normal: "normal", low: "low", ultra_low: "ultra low" })),
@@ -94,8 +97,7 @@ function showNode(shot) {
   const node = shot.nodes[chosen];
   const facts = node.state in STATES ? {
     "Knows of": STATES[node.state],
-    "Smoke": node.pm25 === null ? "no reading"
-      : `${Math.round(node.pm25)} µg/m³${node.imputed ? ", estimated from its neighbours" : ""}`,
+    ...readings(node),
     "Battery": `${Math.round(100 * node.charge)}%, ${(node.mode ?? "normal").replace("_", " ")} mode`,
     "Samples": node.interval_s === null ? "never" : `every ${Math.round(node.interval_s)} s`,
   } : { State: node.state === "burnt" ? "burnt" : "no power" };
@@ -103,11 +105,22 @@ function showNode(shot) {
     [html("dt", {}, name), html("dd", {}, value)]));
 }
 
+function readings(node) {
+  const estimated = node.imputed ? ", estimated from its neighbours" : "";
+  if (node.water_m !== null) return { "Water level": `${node.water_m.toFixed(2)} m${estimated}` };
+  if (node.wave_m !== null) return { "Waves": `${node.wave_m.toFixed(1)} m${estimated}` };
+  return { "Smoke": node.pm25 === null ? "no reading" : `${Math.round(node.pm25)} µg/m³${estimated}` };
+}
+
 function drawCharts() {
   const times = shots.map((shot) => shot.time);
   const rows = (value) => shots.map((shot) => shot.nodes.map((node) => node.state === "burnt" ? null : value(node)));
   charts.knowledge.stack(times, rows((node) => node.state), ["confirmed", "suspected", "stale", "smoke", "calm"]);
-  charts.smoke.lines(times, rows((node) => (node.imputed ? null : node.pm25)), chosen);
+  const measured = (key, zero = 0) => rows((node) => (node.imputed || node[key] === null ? null : node[key] - zero));
+  const lowest = measured("water_m").flat().reduce((low, m) => Math.min(low, m ?? low), Infinity);
+  charts.smoke?.lines(times, measured("pm25"), chosen);
+  charts.water?.lines(times, measured("water_m", lowest), chosen);
+  charts.waves?.lines(times, measured("wave_m"), chosen);
   charts.sampling.lines(times, rows((node) => node.interval_s && 3600 / node.interval_s), chosen);
   charts.battery.lines(times, rows((node) => 100 * node.charge), chosen, { top: 100 });
   charts.mode.stack(times, rows((node) => node.mode), ["ultra_low", "low", "normal"]);
@@ -138,13 +151,15 @@ byId("events").append(...DATA.events.map(([time, kind, text]) => {
   button.onclick = () => seek(time);
   return html("li", {}, button);
 }));
+document.querySelectorAll(".hazard-name").forEach((each) => { each.textContent = HAZARD; });
+document.querySelectorAll(DATA.coastal ? ".of-fire" : ".of-sea").forEach((each) => each.remove());
 byId("stretched").hidden = !stretched;
 byId("play").onclick = togglePlay;
 slider.max = shots.length - 1;
 slider.oninput = () => show(+slider.value);
 
 // Open a little after the alarm, where there is most to see.
-const alarm = DATA.events.find(([time, kind]) => kind === "confirmed" && time >= DATA.ignitionS);
+const alarm = DATA.events.find(([time, kind]) => kind === "confirmed" && time >= DATA.onsetS);
 slider.value = shotAt(alarm ? alarm[0] + 900 : DATA.endS);
 drawCharts();
 document.body.dataset.ready = "true";

@@ -1,10 +1,12 @@
 import os
+from datetime import UTC, datetime
 
 import pytest
 from commands import tocsin_json
 from msgspec.structs import replace
 
 from tocsin.runtime.errors import InputError
+from tocsin.sim.report import write_report
 from tocsin.sim.run import simulate
 from tocsin.sim.scenario import load_scenario
 
@@ -100,3 +102,37 @@ def test_a_confirmation_with_no_fire_is_counted_as_false(tmp_path):
 def test_bad_scenarios_are_explained(tmp_path, text, complaint):
     with pytest.raises(InputError, match=complaint):
         simulate(load_scenario(written(tmp_path, text)))
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        "dust: [{at_h: 0.4, pm25_ug_m3: 400}]",
+        "fireworks: [{at_h: 0.4, place: {east_m: -300}}]",
+        "small_sources: [{at_h: 0.4, pm25_g_h: 80, place: {east_m: -35}}]",
+    ],
+)
+def test_a_plume_across_two_nodes_is_suspected_and_not_confirmed(tmp_path, trouble):
+    text = "duration_h: 1.3\nnodes: {count: 2, spacing_m: 30, jitter_m: 0}\n"
+    text += "weather: {wind_m_s: 1, wind_from_deg: 270, meander_deg: 5}\n"
+    hazards = simulate(load_scenario(written(tmp_path, text + trouble))).summary["hazards"]
+    fires = [(h["level"], len(h["witnesses"])) for h in hazards if h["hazard"] == "wildfire"]
+    assert fires == [("suspected", 2)]
+
+
+def test_katrina_reaches_the_village_through_the_mesh(data, examples, monkeypatch, tmp_path, page):
+    monkeypatch.setenv("TOCSIN_DATA", str(data))
+    scenario = load_scenario(examples / "coast.yaml")
+    outcome = simulate(replace(scenario, start=datetime(2005, 8, 25, tzinfo=UTC), duration_h=108))
+
+    summary = outcome.summary
+    assert summary["surge_peak_m"] == 1.346
+    assert summary["surge_notified_lead_h"] > max(summary["surge_confirmed_lead_h"], 12)
+    assert (summary["false_confirmed"], summary["agent_crashes"]) == (0, 0)
+    texts = [moment.text for moment in outcome.moments]
+    assert any(text.startswith("Surge suspected, and people are told. buoy") for text in texts)
+    assert "All 6 running nodes know of the surge" in texts
+
+    page.goto(write_report(outcome, tmp_path).as_uri())
+    page.wait_for_selector("body[data-ready]")
+    assert "Wave height" in page.inner_text("body") and "fire" not in page.inner_text("body")

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 TIMELINE_LINES = 16
 COLOURS = {"ignition": "red", "suspected": "yellow", "confirmed": "bright_red", "informed": "green"}
+COLOURS |= {"peak": "blue"}
 
 
 @click.command(epilog="Example: tocsin sim examples/two-fires.yaml --seed 7 --out out/two")
@@ -49,6 +50,7 @@ def sim(scenario_file: Path | None, seed: int, out: Path, as_json: bool) -> None
 
 
 def _print_timeline(outcome: "Outcome") -> None:
+    from tocsin.sim.film import onset_s
     from tocsin.sim.report import headline
 
     scenario, summary = outcome.world.scenario, outcome.summary
@@ -56,10 +58,20 @@ def _print_timeline(outcome: "Outcome") -> None:
         f"{scenario.name}: {summary['nodes']} nodes, {scenario.duration_h:g} h simulated\n",
         bold=True,
     )
-    by_weight = sorted(outcome.moments, key=lambda m: (m.kind not in COLOURS, m.kind == "burnt"))
+    began_s = onset_s(outcome.world) or 0.0
+    by_weight = sorted(
+        outcome.moments,
+        key=lambda m: (
+            m.kind not in ("ignition", "peak"),
+            m.time_s < began_s,
+            m.kind not in COLOURS,
+            m.kind == "burnt",
+        ),
+    )
+    day = "%d %b" if scenario.duration_h > 6 * 24 else "%a"
     for moment in sorted(by_weight[:TIMELINE_LINES], key=lambda moment: moment.time_s):
         when = scenario.zoned_start + timedelta(seconds=moment.time_s)
-        say(f"  {when:%a %H:%M:%S}  {moment.text}", fg=COLOURS.get(moment.kind))
+        say(f"  {when:{day} %H:%M:%S}  {moment.text}", fg=COLOURS.get(moment.kind))
     if left_out := len(by_weight[TIMELINE_LINES:]):
         say(f"  ... and {left_out} more in the report")
     say(f"\n{headline(outcome)}", bold=True)
