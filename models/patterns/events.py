@@ -1,8 +1,9 @@
 """What is mined: events in order, in one long stream or in many separate sequences."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, count
 from typing import Self
 
 import numpy as np
@@ -20,7 +21,7 @@ class Events:
     @classmethod
     def of_sequences(cls, sequences: Sequence[Sequence[str]]) -> Self:
         """One item a step. A pattern's support is the number of sequences that contain it."""
-        names, items = _numbered(list(chain.from_iterable(sequences)))
+        names, items = _numbered(chain.from_iterable(sequences))
         owners = np.repeat(np.arange(len(sequences), dtype=np.int32), list(map(len, sequences)))
         return cls(names, items, np.arange(len(items), dtype=float), owners, timed=False)
 
@@ -48,6 +49,7 @@ class Events:
         return replace(self, times=np.arange(len(self.items), dtype=float), timed=False)
 
 
-def _numbered(words: list[str]) -> tuple[list[str], NDArray[np.int32]]:
-    numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
-    return list(numbers), np.fromiter(map(numbers.__getitem__, words), np.int32, len(words))
+def _numbered(words: Iterable[str]) -> tuple[list[str], NDArray[np.int32]]:
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    items = np.fromiter(map(numbers.__getitem__, words), np.int32)
+    return list(numbers), items

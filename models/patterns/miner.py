@@ -21,7 +21,7 @@ PATTERNS_MAX = 100_000
 LENGTH_MAX = 100
 CELLS_MAX = 400_000_000  # Events looked at, in all: some seconds of work.
 ROUND_CELLS_MAX = 20_000_000  # For one pattern: about a gigabyte.
-BATCH_CELLS = 50_000  # So that a round stays in the processor's cache.
+BATCH_CELLS = 150_000  # Enough to outweigh the cost of a round, and few enough to stay in cache.
 BATCH_COUNTERS = 1 << 16
 LATER_SHARE = 0.3
 
@@ -117,9 +117,9 @@ class _Miner:
         if self._cells > CELLS_MAX or ends[-1] > ROUND_CELLS_MAX:
             raise self._refusal("the search is too large")
         row = np.repeat(np.arange(len(lengths)), lengths)
-        at = rows.pool[np.arange(ends[-1]) + (rows.stop - ends)[row]]
-        key = (rows.pattern * len(self._labels))[row] + self._item[at]
-        hopeful = np.flatnonzero((np.bincount(key, minlength=1) >= self._min_count)[key])
+        at = rows.pool.take(np.arange(ends[-1]) + (rows.stop - ends).take(row))
+        key = (rows.pattern * len(self._labels)).take(row) + self._item.take(at)
+        hopeful = np.flatnonzero((np.bincount(key, minlength=1) >= self._min_count).take(key))
         row = row[hopeful]
         stop = row if self._windowed else np.cumsum(np.bincount(row, minlength=1))[row]
         width = int(rows.pattern[-1]) + 1
