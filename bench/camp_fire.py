@@ -4,14 +4,14 @@ import numpy as np
 
 from bench.common import data_folder
 from tocsin.models.imputation.field import Field
-from tocsin.models.imputation.table import read_places, read_station_table
+from tocsin.models.imputation.table import places_of, read_station_table
 
 FOLDER = data_folder() / "fire/camp_fire_2018"
 
 
 def read_field() -> Field:
     table = read_station_table(FOLDER / "pm25.csv")
-    return table.field("pm25", read_places(FOLDER / "stations.csv", table.stations))
+    return table.field("pm25", places_of(FOLDER / "stations.csv", table.stations))
 
 
 def distances_km(field: Field) -> np.ndarray:

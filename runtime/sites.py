@@ -1,16 +1,28 @@
-"""A CSV of node positions."""
+"""Tables of places: node positions, homes, exits."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
-from tocsin.runtime.tables import read_table, simplify
+from tocsin.runtime.tables import Table, read_table, simplify
 
-_LAT = ("lat", "latitude", "lat_deg")
-_LON = ("lon", "lng", "long", "longitude", "lon_deg")
+# Where a home also has a point on the road, that comes first.
+_LAT = ("accesslat", "access_lat", "lat", "latitude", "lat_deg", "originlat", "origin_lat")
+_LON = (
+    "accesslon",
+    "access_lon",
+    "lon",
+    "lng",
+    "long",
+    "longitude",
+    "lon_deg",
+    "originlon",
+    "origin_lon",
+)
 _EAST = ("x_m", "east_m")
 _NORTH = ("y_m", "north_m")
+PLACE_TITLES = frozenset(_LAT)
 
 
 class Site(NamedTuple):
@@ -18,28 +30,44 @@ class Site(NamedTuple):
     place: Place
 
 
-def read_sites(path: Path, origin: Place | None = None) -> list[Site]:
-    """Read `lat` and `lon` or, given an `origin`, `x_m` and `y_m` from it. `name` is optional."""
+def place_columns(table: Table) -> tuple[int, int] | None:
+    lat, lon = table.column(*_LAT), table.column(*_LON)
+    return None if lat is None or lon is None else (lat, lon)
+
+
+def read_places(
+    path: Path, origin: Place | None = None
+) -> tuple[Table, list[tuple[int, list[str], Place]]]:
+    """Each row's line, cells and place: `lat` and `lon` or, given an `origin`, `x_m` and `y_m`."""
     firsts = {*_LAT, *(_EAST if origin else ())}
     wanted = "lat and lon" + (", or x_m and y_m" if origin else "")
     table = read_table(path, lambda cells: not firsts.isdisjoint(map(simplify, cells)), wanted)
-    lat, lon, east, north = (table.column(*names) for names in (_LAT, _LON, _EAST, _NORTH))
-    label = table.column("station", "name", "site", "node", "id")
+    degrees, east, north = place_columns(table), table.column(*_EAST), table.column(*_NORTH)
 
-    sites: dict[str, Site] = {}
+    rows = []
     for line, cells in table.rows:
-        if lat is not None and lon is not None:
-            place = Place(table.number(line, cells, lat), table.number(line, cells, lon))
+        if degrees:
+            place = Place(*(table.number(line, cells, column) for column in degrees))
         elif origin and east is not None and north is not None:
             place = origin.moved(table.number(line, cells, east), table.number(line, cells, north))
         else:
             raise InputError(f"{path}: the header needs {wanted}")
         if abs(place.lat) > 90 or abs(place.lon) > 180:
             raise InputError(f"{path}:{line}: {place.lat}, {place.lon} is not on Earth; swap them?")
+        rows.append((line, cells, place))
+    if not rows:
+        raise InputError(f"{path}: no places under the header")
+    return table, rows
+
+
+def read_sites(path: Path, origin: Place | None = None) -> list[Site]:
+    """Places with distinct names, which are made up where the table has none."""
+    table, rows = read_places(path, origin)
+    label = table.column("station", "name", "site", "node", "id")
+    sites: dict[str, Site] = {}
+    for line, cells, place in rows:
         name = (label is not None and cells[label]) or f"node-{len(sites) + 1:02}"
         if name in sites:
             raise InputError(f"{path}:{line}: '{name}' names two sites; rename one")
         sites[name] = Site(name, place)
-    if not sites:
-        raise InputError(f"{path}: no sites under the header")
     return list(sites.values())

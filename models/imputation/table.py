@@ -112,7 +112,7 @@ def read_station_table(path: Path, options: LogOptions | None = None) -> Station
     return StationTable(path, columns, list(stations), times_s, values, steps, step_s)
 
 
-def read_places(path: Path, stations: Sequence[str]) -> list[Place]:
+def places_of(path: Path, stations: Sequence[str]) -> list[Place]:
     places = {site.name.casefold(): site.place for site in read_sites(path)}
     for name in stations:
         if name.casefold() not in places:

@@ -7,6 +7,7 @@ import click
 from tocsin import __version__
 from tocsin.cli.check import check
 from tocsin.cli.detect import detect
+from tocsin.cli.evacuate import evacuate
 from tocsin.cli.export import export
 from tocsin.cli.impute import impute
 from tocsin.cli.init import init
@@ -28,6 +29,7 @@ from tocsin.cli.update import update
         detect,
         impute,
         mine,
+        evacuate,
         train,
         init,
         node,

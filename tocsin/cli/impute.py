@@ -50,7 +50,7 @@ def impute(
 
     from tocsin.models.imputation import fill
     from tocsin.models.imputation.drift import find_drift
-    from tocsin.models.imputation.table import read_places, read_station_table
+    from tocsin.models.imputation.table import places_of, read_station_table
     from tocsin.runtime.errors import InputError, suggest
     from tocsin.runtime.messages import UNITS
 
@@ -63,7 +63,7 @@ def impute(
         raise InputError("one file is named twice; give each output a name of its own")
 
     table = read_station_table(table_file, options)
-    field = table.field(quantity, read_places(stations, table.stations) if stations else None)
+    field = table.field(quantity, places_of(stations, table.stations) if stations else None)
     wind = None if wind_from is None else np.full(len(field.values), wind_from)
     field = replace(field, wind_from_deg=wind, fires=[_fire(text, table) for text in fires])
     drift = find_drift(field, live) if correct_drift else np.zeros((len(field.values), 1))

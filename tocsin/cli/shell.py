@@ -12,7 +12,11 @@ import click
 
 EXTRA_OF_PACKAGE = {
     "PIL": "sim",
+    "dimod": "sim",
+    "dwave": "sim",
     "matplotlib": "sim",
+    "networkx": "sim",
+    "osmium": "sim",
     "pandas": "sim",
     "pvlib": "sim",
     "rasterio": "sim",

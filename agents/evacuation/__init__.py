@@ -1,0 +1,1 @@
+"""Getting a town out: roads, routes, and a traffic model to judge them by. Needs `[sim]`."""

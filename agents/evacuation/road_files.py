@@ -1,0 +1,125 @@
+"""Roads from OpenStreetMap, through osmium, and from GraphML, through networkx."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from tocsin.agents.evacuation.roads import ROAD_CLASSES, Link, RoadClass, Roads
+from tocsin.runtime.errors import InputError
+from tocsin.runtime.geo import Place
+
+LINKS_MAX = 500_000
+PIECE_MAX_M = 200.0  # Long ways are cut, so that a home joins the road near its own drive.
+RAMP = RoadClass(1400, 56)
+
+
+def read_roads(path: Path, classes: Mapping[str, RoadClass] = ROAD_CLASSES) -> Roads:
+    """Private roads count, since gated streets must be emptied too. Tracks and paths do not."""
+    classes = {**classes, "ramp": classes.get("ramp", RAMP)}
+    suffixes = {suffix.lower() for suffix in path.suffixes}
+    if suffixes.isdisjoint({".graphml", ".osm", ".pbf"}):
+        raise InputError(f"{path}: roads must be .osm, .osm.bz2, .pbf or .graphml")
+    links = []
+    for link in _graphml_links(path) if ".graphml" in suffixes else _osm_links(path):
+        links.append(link)
+        if len(links) > LINKS_MAX:
+            raise InputError(f"{path}: over {LINKS_MAX:,} road links; cut it down to the town")
+    if not links:
+        raise InputError(f"{path}: holds no roads that a car can use")
+    return Roads.of(links, classes)
+
+
+def _class_of(highway: str) -> str | None:
+    """OSMnx writes the classes of joined ways as a list; the narrowest is what limits the road."""
+    words = re.findall(r"[a-z_]+", highway)
+    if {"motorway_link", "trunk_link"} & set(words):
+        return "ramp"
+    known = [name for word in words if (name := word.removesuffix("_link")) in ROAD_CLASSES]
+    return min(known, key=ROAD_CLASSES.__getitem__, default=None)
+
+
+def _osm_links(path: Path) -> Iterator[Link]:
+    import osmium
+
+    ways = []
+    try:
+        reader = osmium.FileProcessor(str(path), osmium.osm.NODE | osmium.osm.WAY).with_locations()
+        way: Any
+        for way in reader.with_filter(osmium.filter.KeyFilter("highway")):
+            road_class = way.is_way() and _class_of(way.tags["highway"])
+            if road_class and way.tags.get("area") != "yes":
+                # An extract may lack the nodes that lie outside it.
+                nodes = [
+                    (n.ref, Place(n.lat, n.lon) if n.location.valid() else None) for n in way.nodes
+                ]
+                name = way.tags.get("name") or way.tags.get("ref", "")
+                ways.append((nodes, road_class, name, _directions(way.tags)))
+    except (RuntimeError, osmium.InvalidLocationError) as error:
+        raise InputError(f"{path}: not readable as OpenStreetMap: {error}") from None
+
+    uses = Counter(ref for nodes, *_ in ways for ref, _ in nodes)
+    for nodes, road_class, name, (forward, backward) in ways:
+        for tail, head, shape in _pieces(nodes, uses):
+            if forward:
+                yield Link(tail, head, shape, road_class, name)
+            if backward:
+                yield Link(head, tail, shape[::-1], road_class, name)
+
+
+def _directions(tags: Mapping[str, str]) -> tuple[bool, bool]:
+    implied = tags.get("junction") in ("roundabout", "circular") or tags["highway"] == "motorway"
+    oneway = tags.get("oneway", "yes" if implied else "no")
+    return oneway not in ("-1", "reverse"), oneway not in ("yes", "true", "1")
+
+
+def _pieces(
+    nodes: list[tuple[int, Place | None]], uses: Mapping[int, int]
+) -> Iterator[tuple[int, int, list[Place]]]:
+    tail, shape, length_m = 0, list[Place](), 0.0
+    for (ref, place), (_, following) in zip(nodes, [*nodes[1:], (0, None)], strict=True):
+        if place is None:
+            shape = []
+        elif not shape:
+            tail, shape, length_m = ref, [place], 0.0
+        else:
+            length_m += place.distance_m(shape[-1])
+            shape.append(place)
+            if uses[ref] > 1 or following is None or length_m > PIECE_MAX_M:
+                yield tail, ref, shape
+                tail, shape, length_m = ref, [place], 0.0
+
+
+def _graphml_links(path: Path) -> Iterator[Link]:
+    import networkx
+
+    try:
+        graph = networkx.read_graphml(path, force_multigraph=True)
+    except (ParseError, networkx.NetworkXError, ValueError, KeyError, EOFError) as error:
+        raise InputError(f"{path}: not readable as GraphML: {error}") from None
+    places = {key: _place_of(path, key, data) for key, data in graph.nodes(data=True)}
+    for tail, head, data in graph.edges(data=True):
+        if road_class := _class_of(str(data.get("highway", "road"))):
+            pairs = re.findall(r"(-?[\d.]+) (-?[\d.]+)", str(data.get("geometry", "")))
+            bends = [Place(float(lat), float(lon)) for lon, lat in pairs if abs(float(lat)) <= 90]
+            if bends and bends[0].distance_m(places[tail]) > bends[-1].distance_m(places[tail]):
+                bends.reverse()
+            shape = [places[tail], *bends[1:-1], places[head]]
+            name = str(data.get("name") or data.get("ref") or "")
+            if name.startswith("["):
+                name = " / ".join(match[1] for match in re.findall(r"(['\"])(.*?)\1", name))
+            yield Link(tail, head, shape, road_class, name)
+            if not graph.is_directed():
+                yield Link(head, tail, shape[::-1], road_class, name)
+
+
+def _place_of(path: Path, key: str, data: Mapping[str, Any]) -> Place:
+    try:
+        place = Place(float(data.get("lat") or data["y"]), float(data.get("lon") or data["x"]))
+    except (KeyError, ValueError):
+        raise InputError(f"{path}: node {key} has no position; it needs x and y") from None
+    if not (abs(place.lat) <= 90 and abs(place.lon) <= 180):
+        raise InputError(f"{path}: node {key} is not in degrees; save the graph unprojected")
+    return place

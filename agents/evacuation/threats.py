@@ -1,0 +1,139 @@
+"""When each road stops being safe: from sightings or a raster of the fire, and from closures."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from tocsin.agents.evacuation.roads import Array, Roads, nearest, plane
+from tocsin.runtime.errors import InputError, suggest
+from tocsin.runtime.geo import Place
+from tocsin.runtime.sites import PLACE_TITLES, place_columns, read_places
+from tocsin.runtime.tables import read_lines, read_rows, read_table, simplify
+
+FIRE_REACH_M = 100.0
+CLOSURE_MAX_M = 200.0
+RASTER_SUFFIXES = {".asc", ".tif", ".tiff"}
+_SHORT = {
+    "rd": "road",
+    "st": "street",
+    "dr": "drive",
+    "ave": "avenue",
+    "ln": "lane",
+    "hwy": "highway",
+}
+
+
+def fire_on_roads(roads: Roads, places: Sequence[Place], times_s: Sequence[float]) -> Array:
+    """For each link, the first time that fire is within 100 m of it."""
+    samples_m, link = roads.samples()
+    reached_s = np.full(len(roads.tail), np.inf)
+    near = KDTree(plane(samples_m)).query_ball_point(plane(roads.metres(places)), FIRE_REACH_M)
+    for samples, time_s in zip(near, times_s, strict=True):
+        reached_s[link[samples]] = np.minimum(reached_s[link[samples]], time_s)
+    return reached_s
+
+
+def read_fire(path: Path, roads: Roads, start: str | None = None, crs: str | None = None) -> Array:
+    """Seconds from the order until fire reaches each link. `start` is the order's clock time."""
+    if RASTER_SUFFIXES & {suffix.lower() for suffix in path.suffixes}:
+        places, times_s = _raster_cells(path, crs)
+        times_s -= 60 * _minutes(start, "--start") if start else 0
+    else:
+        places, times_s = _sightings(path, start)
+    if len(places) and nearest(roads.junctions_m, roads.metres(places))[0].min() > 100_000:
+        raise InputError(f"{path}: the fire is over 100 km from every road; check its coordinates")
+    return fire_on_roads(roads, places, times_s.tolist())
+
+
+def _sightings(path: Path, start: str | None) -> tuple[list[Place], Array]:
+    table, rows = read_places(path)
+    minutes = table.column("arrival_min", "minutes", "time_min", "minute", "min")
+    clock = table.column("from_hhmm", "hhmm", "time", "clock")
+    if minutes is not None:
+        times = [table.number(line, cells, minutes) for line, cells, _ in rows]
+    elif clock is not None:
+        times = [_minutes(cells[clock], f"{path}:{line}") for line, cells, _ in rows]
+        order = _minutes(start, "--start") if start else min(times)
+        times = [(time - order + 360) % 1440 - 360 for time in times]  # Through midnight.
+    else:
+        times = [0.0] * len(rows)
+    return [place for _, _, place in rows], 60 * np.array(times)
+
+
+def _minutes(text: str, where: str) -> float:
+    match = re.fullmatch(r"(\d?\d):?([0-5]\d)(:\d\d)?", text.zfill(3))
+    if not match:
+        raise InputError(f"{where}: cannot read '{text}' as a time; write it like 08:30")
+    return 60 * int(match[1]) + int(match[2])
+
+
+def _raster_cells(path: Path, crs: str | None) -> tuple[list[Place], Array]:
+    import rasterio
+    from rasterio.warp import transform
+
+    try:
+        with rasterio.open(f"/vsigzip/{path}" if path.suffix.lower() == ".gz" else path) as raster:
+            if not (crs or raster.crs):
+                raise InputError(f"{path}: names no projection; add --fire-crs, as EPSG:32613")
+            minutes = raster.read(1, masked=True).astype(float).filled(np.nan)
+            rows, columns = np.nonzero(minutes >= 0)
+            lons, lats = transform(crs or raster.crs, "EPSG:4326", *raster.xy(rows, columns))
+    except (rasterio.errors.RasterioError, rasterio.errors.CRSError) as error:
+        raise InputError(f"{path}: not a readable raster: {error}") from None
+    return list(map(Place, lats, lons)), 60 * minutes[rows, columns]
+
+
+def read_closures(path: Path, roads: Roads) -> tuple[Array, Array]:
+    """By link: when it closes, and a factor on its cost. Rows name a road, or a point on one."""
+    unsafe_s, caution = np.full(len(roads.tail), np.inf), np.ones(len(roads.tail))
+    titles = {"road", "name", "street", *PLACE_TITLES}
+
+    def is_header(cells: list[str]) -> bool:
+        return not titles.isdisjoint(map(simplify, cells))
+
+    listed = list(read_rows(path, read_lines(path)))
+    if not any(is_header(cells) for _, cells in listed):  # A plain list of names.
+        for line, cells in listed:
+            for name in filter(None, cells):
+                unsafe_s[links_named(roads, name, f"{path}:{line}")] = 0
+        return unsafe_s, caution
+    table = read_table(path, is_header, "road, or lat and lon")
+    road, cost, after = (
+        table.column("road", "name", "street"),
+        table.column("cost"),
+        table.column("after_min"),
+    )
+    point, (samples_m, sample_link) = place_columns(table), roads.samples()
+    for line, cells in table.rows:
+        if point and cells[point[0]]:
+            at_m = roads.metres([Place(*(table.number(line, cells, column) for column in point))])
+            away_m = np.abs(samples_m - at_m)
+            if away_m.min() > CLOSURE_MAX_M:
+                raise InputError(f"{path}:{line}: no road within {CLOSURE_MAX_M:g} m of that point")
+            links = sample_link[away_m <= away_m.min() + 0.5].tolist()  # Both directions.
+        else:
+            links = links_named(roads, "" if road is None else cells[road], f"{path}:{line}")
+        if cost is not None and cells[cost]:
+            caution[links] = np.maximum(caution[links], table.number(line, cells, cost))
+        else:
+            minutes = table.number(line, cells, after) if after is not None and cells[after] else 0
+            unsafe_s[links] = np.minimum(unsafe_s[links], 60 * minutes)
+    return unsafe_s, caution
+
+
+def links_named(roads: Roads, name: str, where: str) -> list[int]:
+    def plain(text: str) -> str:
+        return " ".join(_SHORT.get(word, word) for word in re.findall(r"\w+", text.casefold()))
+
+    wanted = plain(name)
+    fitting = {full for full in set(roads.names) if wanted in map(plain, full.split(" / "))}
+    if not (wanted and fitting):
+        known = {plain(part) for full in set(roads.names) for part in full.split(" / ")} - {""}
+        hint = suggest(wanted, known)
+        raise InputError(
+            f"{where}: no road is called '{name}'; {hint if len(hint) < 200 else 'check the map'}"
+        )
+    return [link for link, full in enumerate(roads.names) if full in fitting]
