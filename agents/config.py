@@ -58,7 +58,16 @@ BUILT_IN: dict[type, dict[str, str]] = {
         "sentinel": "tocsin.agents.sentinel.drivers:SentinelWaker",
         "witty_pi": "tocsin.power.drivers.witty_pi:WittyPi",
     },
-    Link: {"mqtt": "tocsin.comms.links.mqtt:MqttLink"},
+    Link: {
+        "chirpstack": "tocsin.comms.links.lorawan:ChirpStackLink",
+        "meshtastic": "tocsin.comms.links.meshtastic:MeshtasticLink",
+        "mqtt": "tocsin.comms.links.mqtt:MqttLink",
+        "rak3172": "tocsin.comms.links.rak3172:RakLink",
+        "rnode": "tocsin.comms.links.rnode:RNodeLink",
+        "rockblock": "tocsin.comms.links.rockblock:RockBlockLink",
+        "rockblock_webhook": "tocsin.comms.links.webhook:RockBlockWebhook",
+        "things_stack": "tocsin.comms.links.lorawan:ThingsStackLink",
+    },
 }
 
 

@@ -4,7 +4,7 @@ import asyncio
 
 from tocsin.agents.standard import describe
 from tocsin.comms.keys import Keys
-from tocsin.comms.links.base import Link
+from tocsin.comms.links.base import Link, NotSentError
 from tocsin.runtime import Agent, on
 from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.messages import Fault, FrameIn, FrameOut, FrameSent, LinkQuery, LinkState
@@ -23,7 +23,7 @@ class LinkAgent(Agent):
         self.node_id, self.network_id = keys.id, keys.network_id
         name, self._link = self.node.devices(Link)[self._number]
         self._part = f"link {name}"
-        self._up = False
+        self._up = self._send_failed = False
         self.spawn(self._stay_connected())
 
     def connected(self) -> None:
@@ -47,9 +47,15 @@ class LinkAgent(Agent):
         try:
             async with asyncio.timeout(traits.send_timeout_s + traits.airtime_s(len(frame))):
                 await self._link.send(frame)
-        except (DeviceError, OSError):
-            self.publish(FrameSent(self._number, failed=True))
+        except (DeviceError, OSError) as error:
+            if self._up:
+                self._send_failed = True
+                self.publish(Fault(self._part, describe(error)))
+            self.publish(FrameSent(self._number, True, isinstance(error, NotSentError)))
         else:
+            if self._send_failed:
+                self._send_failed = False
+                self.publish(Fault(self._part, None))
             self.publish(FrameSent(self._number))
 
     async def _stay_connected(self) -> None:

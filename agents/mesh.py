@@ -11,6 +11,7 @@ import msgspec
 from tocsin.agents.mesh_store import MeshStore
 from tocsin.agents.standard import StandardAgent, describe
 from tocsin.comms import inbox, updates
+from tocsin.comms.gossip import Gossip
 from tocsin.comms.keyring import Grant, KeyChange
 from tocsin.comms.keys import SignedRoster
 from tocsin.comms.kinds import UPDATE, kind_of
@@ -112,10 +113,12 @@ class MeshAgent(StandardAgent):
     @on
     def link_free(self, sent: FrameSent) -> None:
         lane = self._mesh.lanes[sent.link]
+        if sent.unbilled:
+            lane.refund()
         lane.finished(not sent.failed, self.now_s)
         if sent.failed:
             self._mesh.counts["send_failed"] += 1
-        if lane.spool_unsaved:
+        if lane.spool_unsaved or sent.unbilled:
             self._store.save(sync=lane.traits.satellite_frames_per_day is not None)
         self._schedule()
 
@@ -215,6 +218,9 @@ class MeshAgent(StandardAgent):
         if self._mesh.trust.adopt(roster):
             self.node.store.put("roster", roster)
             self._mesh.review_trust()
+            for lane in self._mesh.lanes:
+                if isinstance(lane, Gossip):  # A newcomer's records were refused until now.
+                    lane.repair.doubt(self.now_s)
 
     def _adopt_key(self, change: KeyChange, manifest: Entry) -> None:
         self._mesh.key_change = change
@@ -253,7 +259,7 @@ class MeshAgent(StandardAgent):
             self._neighbour_changes = changes
             self._choose_links(mesh.urgency)
         neighbours = tuple(
-            Neighbour(node_id, member.name, link_name, peer.rssi_dbm)
+            Neighbour(node_id, member.name, link_name, peer.rssi_dbm and round(peer.rssi_dbm, 1))
             for (link_name, _), lane in zip(self._links, mesh.lanes, strict=True)
             for node_id, peer in lane.neighbourhood.peers.items()
             if (member := mesh.trust.member(node_id))

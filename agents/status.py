@@ -80,6 +80,7 @@ def read_status(state_dir: Path) -> dict[str, Any]:
         ],
         "neighbours": msgspec.to_builtins(list(snapshot.mesh.neighbours)),
         "frames": dict(snapshot.mesh.counts),
+        "key_epoch": snapshot.mesh.key_epoch,
         "hazards": [describe_verdict(verdict) for verdict in snapshot.hazards],
         "faults": snapshot.faults,
         "notices": [{"node": name, "text": text} for name, text in snapshot.notices],

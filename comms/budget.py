@@ -32,8 +32,13 @@ class Allowance:
     most frames need no disk write; after a reboot all that was booked counts as spent.
     """
 
-    def __init__(self, limit: float, window_s: float, spent: Iterable[Spending] = ()) -> None:
+    def __init__(
+        self, limit: float, window_s: float, spent: Iterable[Spending] = (), alert: float = 0.0
+    ) -> None:
+        """However small the limit, what one `alert` costs is kept for a fresh one."""
         self.limit = limit
+        kept = min(alert, limit / 2)
+        self.limits = [limit, *(min(limit * fill, limit - kept) for fill in FILL_MAX[1:])]
         self.unsaved: list[Spending] | None = None
         self._window_s = window_s
         self._spent = deque(sorted(spent))
@@ -44,7 +49,7 @@ class Allowance:
         """The first moment from now at which so much may be spent."""
         while self._spent and self._spent[0][0] + self._window_s <= now_s:
             self._total -= self._spent.popleft()[1]
-        excess = self._total + amount - self.limit * FILL_MAX[tier]
+        excess = self._total + amount - self.limits[tier]
         if excess <= 0:
             return now_s
         for over_s, spent in sorted(self._spent):
@@ -60,27 +65,28 @@ class Allowance:
         if self._leased < 0 or over_s > self._leased_until_s:
             lease = self.limit * LEASE_SHARE
             # Never out of the alerts' share: a boot loop would book it all and send nothing.
-            worthwhile = amount < lease and self._total < self.limit * FILL_MAX[Tier.BULK]
+            worthwhile = amount < lease and self._total < self.limits[Tier.BULK]
             self._leased, self._leased_until_s = lease * worthwhile, over_s + LEASE_S
             self.unsaved = [*self._spent] + [(self._leased_until_s, lease)] * worthwhile
+
+    def refund(self) -> None:
+        """Take back the last spending."""
+        self._total -= self._spent.pop()[1]
+        self._leased, self.unsaved = 0.0, [*self._spent]
 
 
 class EnergyPace:
     """Holds routine frames back so that they average no more than the power manager grants."""
 
     def __init__(self) -> None:
-        self._watts = math.inf
-        self._free_s = -math.inf
+        self.watts = math.inf
+        self.free_s = -math.inf
 
     def grant(self, watts: float, now_s: float) -> None:
-        if self._free_s > now_s:  # The debt is paid off at the new rate.
-            self._free_s = now_s + (self._free_s - now_s) * self._watts / watts
-        self._watts = watts
-
-    @property
-    def free_s(self) -> float:
-        return self._free_s
+        if self.free_s > now_s:  # The debt is paid off at the new rate.
+            self.free_s = now_s + (self.free_s - now_s) * self.watts / watts
+        self.watts = watts
 
     def spend(self, joules: float, now_s: float) -> None:
-        if self._watts < math.inf:
-            self._free_s = max(self._free_s, now_s - ENERGY_SAVED_S) + joules / self._watts
+        if self.watts < math.inf:
+            self.free_s = max(self.free_s, now_s - ENERGY_SAVED_S) + joules / self.watts

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from tocsin.comms.gossip import HELLO_INTERVAL_S
 from tocsin.comms.lane import Lane
 from tocsin.comms.ledger import Entry
 from tocsin.comms.links.base import Way
+from tocsin.comms.neighbours import HELLO_INTERVAL_S
 from tocsin.runtime.messages import NodeId
 
 ALL_TERRESTRIAL_URGENCY = 0.5

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -29,15 +28,14 @@ class _Section(IntEnum):
 
     DIGEST = 0
     NEIGHBOURS = 1
-    VIA = 2
-    ASK = 3
-    INVENTORY = 4
-    WANT = 5
-    OUTBID = 6
-    DISOWN = 7
-    NEED = 8
-    FRAGMENT = 9
-    GRANT = 10
+    ASK = 2
+    INVENTORY = 3
+    WANT = 4
+    OUTBID = 5
+    DISOWN = 6
+    NEED = 7
+    FRAGMENT = 8
+    GRANT = 9
 
 
 class Inventory(NamedTuple):
@@ -67,7 +65,6 @@ class Frame(msgspec.Struct):
     records: Sequence[tuple[Record, float]] = ()  # With their ages.
     digest: int | None = None  # Of all the live records that the sender holds.
     neighbours: frozenset[NodeId] | None = None  # Whom the sender hears well.
-    via: frozenset[NodeId] = frozenset()  # Who else has sent these records.
     ask: NodeId | None = None  # "That node's digest holds something that I lack."
     inventory: Inventory | None = None
     want: frozenset[int] = frozenset()  # Prefixes, from the node that `ask` names.
@@ -89,8 +86,6 @@ def encode(frame: Frame) -> bytes:
         add(_Section.DIGEST, frame.digest.to_bytes(FINGERPRINT_BYTES))
     if frame.neighbours is not None:
         add(_Section.NEIGHBOURS, id_list(frame.neighbours))
-    if frame.via:
-        add(_Section.VIA, id_list(frame.via))
     if frame.ask is not None:
         add(_Section.ASK, varint(frame.ask))
     if frame.inventory:
@@ -119,9 +114,7 @@ def sealed_size(frame: Frame) -> int:
     return len(encode(frame)) + SEAL_BYTES
 
 
-@lru_cache(maxsize=8)  # In a simulation, every neighbour decodes the same frame.
 def decode(plain: bytes) -> Frame:
-    """The result is shared: leave it unchanged."""
     reader = Reader(plain)
     records: list[tuple[Record, float]] = []
     fragments: list[Fragment] = []
@@ -135,8 +128,6 @@ def decode(plain: bytes) -> Frame:
                 frame.digest = reader.fixed(FINGERPRINT_BYTES)
             case _Section.NEIGHBOURS:
                 frame.neighbours = reader.id_list()
-            case _Section.VIA:
-                frame.via = reader.id_list()
             case _Section.ASK:
                 frame.ask = reader.varint()
             case _Section.INVENTORY:

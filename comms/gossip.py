@@ -2,23 +2,22 @@
 
 import math
 
+from tocsin.comms.beacon import Beacon
 from tocsin.comms.budget import Tier
 from tocsin.comms.courier import Courier
 from tocsin.comms.frames import Frame
-from tocsin.comms.lane import Draft, Holdings, Lane, LaneState
+from tocsin.comms.lane import DAY_S, Draft, Holdings, Lane, LaneState
 from tocsin.comms.ledger import Entry
 from tocsin.comms.links.base import LinkTraits
-from tocsin.comms.neighbours import SILENCE_MAX_S
+from tocsin.comms.neighbours import HELLO_INTERVAL_S, SILENCE_MAX_S
 from tocsin.comms.outbox import Pending
 from tocsin.comms.relay import Relay
 from tocsin.comms.repair import Repair
-from tocsin.runtime.messages import NodeId
+from tocsin.comms.wire import id_list
+from tocsin.runtime.messages import NodeId, Priority
 
-HELLO_INTERVAL_S = 900.0
-# While it holds an alert a node is never quiet for longer, so a healed partition soon hears of it.
-ALERT_QUIET_S = 360.0
 GRANT_GAP_S = 60.0
-VIA_BYTES = 11
+GRANT_GAP_MAX_S = 3600.0
 
 
 class Gossip(Lane):
@@ -30,9 +29,11 @@ class Gossip(Lane):
         self.repair = Repair(own_id, outbox, ledger, pace, now_s)
         self.courier = Courier(own_id, parcels, pace)
         self.heard_s = -math.inf
-        self._up_s = self._hello_s = self._quiet_until_s = self._notice_s = math.inf
+        self._up_s = self._hello_s = self._notice_s = math.inf
+        self._beacon = Beacon(outbox, self.neighbourhood, ledger, pace, traits)
+        self._puzzled_s, self._puzzled_until_s = GRANT_GAP_S, -math.inf
         self._grants: dict[NodeId, Draft] = {}
-        self._granted_s: dict[NodeId, float] = {}
+        self._granted: dict[NodeId, tuple[float, float]] = {}
 
     def set_up(self, up: bool, now_s: float) -> None:
         if up and not self.up:
@@ -45,6 +46,19 @@ class Gossip(Lane):
         if self.traits.all_hear_all:
             self._add_to_spool(entry)
         self.relay.originate(entry, bridged, now_s)
+
+    def pass_on(self, entry: Entry, sender: NodeId, now_s: float) -> None:
+        if not self.traits.all_hear_all:
+            self.relay.relay(entry, sender, now_s)
+            if entry.kind.priority is Priority.ALERT and not entry.renews:
+                self._beacon.heard(entry, now_s)
+
+    def cannot_open(self, now_s: float) -> None:
+        """The key may have changed. Speak up, so that a neighbour can hand over the new one."""
+        if now_s >= self._puzzled_until_s:
+            self._puzzled_s = min(2 * self._puzzled_s, DAY_S)  # It may be another network's.
+            self._puzzled_until_s = now_s + self._puzzled_s
+            self._hello_s = min(self._hello_s, now_s + self.pace.wait_s(2, 30))
 
     def meet(self, frame: Frame, rssi_dbm: float | None, now_s: float) -> bool:
         """Learn the neighbourhood from a frame. Says whether its sender hears this node."""
@@ -75,8 +89,9 @@ class Gossip(Lane):
 
     def grant(self, to: NodeId, old_epoch: int, grant: tuple[int, bytes], now_s: float) -> None:
         """Hand a neighbour that missed a change of key its new one, under the one that it has."""
-        if now_s >= self._granted_s.get(to, -math.inf) + GRANT_GAP_S:
-            self._granted_s[to] = now_s
+        until_s, gap_s = self._granted.get(to, (now_s, GRANT_GAP_S))
+        if now_s >= until_s:  # Ever less often: a thief with the old key can ask in any name.
+            self._granted[to] = (now_s + gap_s, min(2 * gap_s, GRANT_GAP_MAX_S))
             self._grants[to] = Draft(Frame(grant=grant), Tier.LATE, epoch=old_epoch)
             self.notify(now_s)
 
@@ -85,17 +100,18 @@ class Gossip(Lane):
 
     def _dues_s(self) -> list[float]:
         fresh_s, late_s, routine_s, bulk_s = self.outbox.dues_s
-        quiet_s = self._quiet_until_s if self._node.ledger.alerts else math.inf
-        return [
-            fresh_s,
-            min(late_s, self.repair.due_s, self._notice_s),
-            min(routine_s, self._hello_s, quiet_s),
-            min(bulk_s, self.courier.due_s),
-        ]
+        quiet_s = self._beacon.due_s if self._node.ledger.alerts else math.inf
+        if self.repair.tier is Tier.LATE:
+            late_s = min(late_s, self._notice_s, quiet_s, self.repair.due_s)
+            routine_s = min(routine_s, self._hello_s)
+        else:
+            late_s = min(late_s, self._notice_s, quiet_s)
+            routine_s = min(routine_s, self._hello_s, self.repair.due_s)
+        return [fresh_s, late_s, routine_s, min(bulk_s, self.courier.due_s)]
 
     def _draft(self, lowest: Tier, now_s: float) -> Draft | None:
         self.neighbourhood.forget(now_s - SILENCE_MAX_S)
-        repairing = lowest >= Tier.LATE and self.repair.wishes_to_speak(now_s)
+        repairing = lowest >= self.repair.tier and self.repair.wishes_to_speak(now_s)
         if not (self._grants or self.freshness.wishes_to_speak):
             self._notice_s = math.inf
         due = [tier for tier, due_s in zip(Tier, self._dues_s(), strict=True) if due_s <= now_s]
@@ -109,33 +125,30 @@ class Gossip(Lane):
             has_news = self.courier.fill(frame, self._room_bytes(frame, tier), now_s)
             return Draft(frame, tier) if has_news else None
         self.freshness.fill(frame)
-        if repairing and tier is Tier.LATE:
+        if repairing and tier is self.repair.tier:
             self.repair.fill(frame, self._room_bytes(frame, tier))
+        if tier <= Tier.LATE and self._node.ledger.alerts and self._beacon.due_s <= now_s:
+            self._beacon.load(now_s)
         draft = self._with_records(frame, tier, lowest, now_s)
-        self._add_extras(draft, now_s)
+        # An early hello rides along for a few bytes, where a frame of its own would cost 30.
+        if self._hello_s - now_s < HELLO_INTERVAL_S / 3:
+            self._add_hello(draft)
         return draft
 
-    def _add_extras(self, draft: Draft, now_s: float) -> None:
+    def _add_hello(self, draft: Draft) -> None:
         frame = draft.frame
-        via = self.relay.via(draft.packed)
-        # An early hello rides along for a few bytes, where a frame of its own would cost 30.
-        hello = self._hello_s - now_s < HELLO_INTERVAL_S / 3
-        room_bytes = self._room_bytes(frame, draft.tier) if via or hello else 0
-        if via and room_bytes >= VIA_BYTES:
-            frame.via, room_bytes = via, room_bytes - VIA_BYTES
-        if hello:
-            listing = self.neighbourhood.listing(self._frame_max_bytes[Tier.ROUTINE] // 8)
-            if self.traits.all_hear_all and self.spool and not self._has_listener():
-                listing = frozenset({self._node.own_id})
-            if room_bytes >= 3 + 3 * len(listing) or not (draft.packed or frame.inventory):
-                frame.neighbours = listing
+        listing = self.neighbourhood.listing(self._frame_max_bytes[Tier.ROUTINE] // 8)
+        if self.traits.all_hear_all and not self._has_listener():
+            listing = frozenset({self._node.own_id})
+        if len(id_list(listing)) < self._room_bytes(frame, draft.tier):
+            frame.neighbours = listing
 
     def _sent(self, draft: Draft, now_s: float) -> None:
         frame, random = draft.frame, self.pace.random
         if frame.grant:
             del self._grants[next(iter(self._grants))]
             return
-        self._quiet_until_s = now_s + ALERT_QUIET_S * random.uniform(0.9, 1.0)
+        self._beacon.sent(draft.packed, now_s)
         if frame.neighbours is not None:
             self.neighbourhood.announced(frame.neighbours)
             self._hello_s = now_s + HELLO_INTERVAL_S * random.uniform(1.0, 1.1)

@@ -3,6 +3,7 @@
 import hmac
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -43,6 +44,18 @@ def _for_epoch(wrapping_key: bytes, epoch: int) -> bytes:
     return hmac.digest(wrapping_key, epoch.to_bytes(8), "sha256")
 
 
+_cipher = lru_cache(maxsize=EPOCHS_KEPT)(AESSIV)
+
+
+@lru_cache(maxsize=8)  # In a simulation, every neighbour opens the same frame with the same key.
+def _unseal(key: bytes, sealed: bytes) -> Frame:
+    """The result is shared: leave it unchanged."""
+    try:
+        return decode(_cipher(key).decrypt(sealed[1:], [sealed[:1]]))
+    except InvalidTag:
+        raise RejectedError("bad_seal") from None
+
+
 class Keyring:
     """AES-SIV needs no nonce, so a disk that rolls back cannot weaken it."""
 
@@ -50,7 +63,7 @@ class Keyring:
         self.epoch = keys.epoch  # The one that this node seals with.
         self.grants: dict[int, Grant] = {}
         self._wrapping_key = keys.wrapping_key
-        self._ciphers = {keys.epoch % EPOCHS_KEPT: (keys.epoch, AESSIV(keys.network_key))}
+        self._keys = {keys.epoch % EPOCHS_KEPT: (keys.epoch, keys.network_key)}
         self._switch_s = math.inf
         for grant in grants:
             self.accept(grant)
@@ -65,7 +78,7 @@ class Keyring:
             key = aes_key_unwrap(_for_epoch(self._wrapping_key, epoch), grant.wrapped)
         except InvalidUnwrap:
             return False
-        self._ciphers[epoch % EPOCHS_KEPT] = (epoch, AESSIV(key))
+        self._keys[epoch % EPOCHS_KEPT] = (epoch, key)
         self._schedule(min(grant, self.grants.get(epoch, grant)))
         return True
 
@@ -79,7 +92,7 @@ class Keyring:
     def seal(self, frame: Frame, epoch: int | None = None) -> bytes:
         index = (self.epoch if epoch is None else epoch) % EPOCHS_KEPT
         header = (VERSION << 4 | index).to_bytes()
-        return header + self._ciphers[index][1].encrypt(encode(frame), [header])
+        return header + _cipher(self._keys[index][1]).encrypt(encode(frame), [header])
 
     def open(self, sealed: bytes, now_s: float) -> tuple[Frame, int]:
         """A frame, and the epoch of the key that sealed it."""
@@ -87,13 +100,10 @@ class Keyring:
             raise RejectedError("malformed")
         if sealed[0] >> 4 != VERSION:
             raise RejectedError("unknown_version")
-        if (held := self._ciphers.get(sealed[0] % EPOCHS_KEPT)) is None:
+        if (held := self._keys.get(sealed[0] % EPOCHS_KEPT)) is None:
             raise RejectedError("unknown_key")
-        epoch, cipher = held
-        try:
-            frame = decode(cipher.decrypt(sealed[1:], [sealed[:1]]))
-        except InvalidTag:
-            raise RejectedError("bad_seal") from None
+        epoch, key = held
+        frame = _unseal(key, sealed)
         if epoch > self.epoch:  # A neighbour has switched, and no longer heeds the old key.
             self._schedule(self.grants[epoch]._replace(switch_s=now_s))
         self.advance(now_s)

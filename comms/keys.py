@@ -38,7 +38,8 @@ class SignedRoster(msgspec.Struct, frozen=True):
     @property
     def text(self) -> bytes:
         rows = [
-            (m.id, m.name, m.role, m.place.lat, m.place.lon, m.public_key) for m in self.members
+            (m.id, m.name, m.role, float(m.place.lat), float(m.place.lon), m.public_key)
+            for m in self.members
         ]
         return b"tocsin roster 1" + msgspec.msgpack.encode((rows, self.retired))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from tocsin.comms.airtime import WINDOW_S
-from tocsin.comms.budget import FILL_MAX, Allowance, EnergyPace, Spending, Tier
+from tocsin.comms.budget import Allowance, EnergyPace, Spending, Tier
 from tocsin.comms.counter import Counter
 from tocsin.comms.frames import OVERHEAD_BYTES, Frame, sealed_size
 from tocsin.comms.freshness import Freshness
@@ -23,9 +23,10 @@ from tocsin.comms.trust import Trust
 from tocsin.runtime.messages import NodeId, Priority
 
 DAY_S = 24 * 3600.0
+ALERT_BYTES = 140
 SPOOL_MAX = 1000
-RETRY_S = 5.0
-RETRY_MAX_S = 600.0
+RETRY_S = (0.1, 5.0)  # It doubles from the first to the second.
+UPLINK_RETRY_S = (10.0, 600.0)
 SPARE_BYTES = 40  # More than the head of any record and a digest.
 
 
@@ -73,10 +74,9 @@ class Lane(ABC):
         self._in_flight: Draft | None = None
         self._failures = 0
         self._blocked_s = [-math.inf] * len(Tier)
-        if (frames := traits.satellite_frames_per_day) is None:
-            self._allowance = Allowance(traits.duty_cycle * WINDOW_S, WINDOW_S, state.spent)
-        else:
-            self._allowance = Allowance(frames, DAY_S, state.spent)
+        frames = traits.satellite_frames_per_day
+        limit, window_s = (frames, DAY_S) if frames else (traits.duty_cycle * WINDOW_S, WINDOW_S)
+        self._allowance = Allowance(limit, window_s, state.spent, self._cost(ALERT_BYTES))
         self._frame_max_bytes = [self._largest_frame(tier) for tier in Tier]
 
     @abstractmethod
@@ -99,7 +99,10 @@ class Lane(ABC):
         """When `next_draft` should be called."""
         if self._in_flight or not self.up:
             return math.inf
-        return min(map(max, self._dues_s(), self._blocked_s))
+        dues_s = self._dues_s()
+        if (due_s := min(dues_s)) >= self._blocked_s[-1]:  # The lowest tier is blocked longest.
+            return due_s
+        return min(map(max, dues_s, self._blocked_s))
 
     @property
     def unsaved(self) -> bool:
@@ -119,6 +122,8 @@ class Lane(ABC):
             self.finished(False, now_s)
 
     def grant_power(self, watts: float, now_s: float) -> None:
+        if watts == self.energy.watts:
+            return
         self.energy.grant(watts, now_s)
         self._blocked_s[Tier.ROUTINE :] = [self._blocked_s[Tier.LATE]] * 2
 
@@ -156,8 +161,8 @@ class Lane(ABC):
             return
         self._failures = 0 if delivered else self._failures + 1
         if not delivered:
-            pause_s = RETRY_S * self.pace.beat_s * 2 ** min(self._failures - 1, 16)
-            self._block(Tier.FRESH, now_s + min(pause_s, RETRY_MAX_S if self._slow else RETRY_S))
+            first_s, longest_s = UPLINK_RETRY_S if self.traits.way is Way.OUT else RETRY_S
+            self._block(Tier.FRESH, now_s + min(first_s * 2 ** min(self._failures, 9), longest_s))
         for pending in draft.packed:
             slot = pending.entry.record.slot
             if self._node.ledger.entries.get(slot) is not pending.entry:
@@ -167,14 +172,15 @@ class Lane(ABC):
             elif self.spool and self._has_listener():
                 self.unspool(slot)
 
+    def refund(self) -> None:
+        """A bad view of the sky must not use up the day's messages."""
+        if self._in_flight and self.traits.satellite_frames_per_day:
+            self._allowance.refund()
+
     def unspool(self, slot: Slot) -> None:
         if slot in self.spool:
             del self.spool[slot]
             self.spool_unsaved = True
-
-    @property
-    def _slow(self) -> bool:
-        return self.traits.way is Way.OUT
 
     def _has_listener(self) -> bool:
         return True
@@ -221,7 +227,7 @@ class Lane(ABC):
 
     def _largest_frame(self, tier: Tier) -> int:
         """Under a tight duty cycle, a full frame could wait for ever."""
-        size_bytes, most = self.traits.frame_max_bytes, self._allowance.limit * FILL_MAX[tier]
+        size_bytes, most = self.traits.frame_max_bytes, self._allowance.limits[tier]
         while size_bytes > OVERHEAD_BYTES and self._cost(size_bytes) > most:
             size_bytes -= 1
         return size_bytes

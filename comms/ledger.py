@@ -12,6 +12,9 @@ from tocsin.runtime.messages import NodeId, Priority
 
 # Nodes disagree on an age by seconds; such a difference is worth neither correction nor repair.
 AGE_TOLERANCE_S = 60.0
+# Other records leave a digest's top six bits alone, so these show whether an alert is missing.
+ROUTINE_MASK = (1 << 26) - 1
+RENEWAL_SHARE = 0.35  # Of its lifetime. A record replaced sooner has something new to say.
 SUSPECTS_MAX = 3  # Of each sort: the newest, the next to expire and the last expired.
 
 
@@ -23,6 +26,7 @@ class Entry:
     received_s: float
     fingerprint: int = 0
     replaced: int = 0  # The fingerprint of the live record that it took the place of.
+    renews: bool = False  # Whether that was an earlier version, growing old.
 
     @property
     def expires_s(self) -> float:
@@ -51,6 +55,8 @@ class Ledger:
 
     def outranked_by(self, record: Record, kind: Kind, now_s: float) -> Entry | None:
         """The entry on file that makes this record old news, if there is one."""
+        if not kind.relayed:
+            return None  # It comes in its origin's own frame, whose counter has been checked.
         rival = self.entries.get(record.slot)
         if rival is None:
             peers = self._allowances.get((record.origin, kind.allowance), ())
@@ -66,13 +72,17 @@ class Ledger:
         record, kind, slot = entry.record, entry.kind, entry.record.slot
         if (old := self.entries.get(slot)) and self._retire(old):
             entry.replaced = old.fingerprint
+            entry.renews = entry.sent_s - old.sent_s > RENEWAL_SHARE * kind.lifetime_s
         peers = self._allowances[record.origin, kind.allowance]
         if slot not in peers and len(peers) >= kind.records_max:
-            self._remove(min(peers, key=self._seniority))
+            oldest = self.entries[min(peers, key=self._seniority)]
+            entry.replaced = oldest.fingerprint if self._retire(oldest) else 0
+            self._remove(oldest.record.slot)
         peers.add(slot)
         self.entries[slot] = entry
         if kind.signers:
-            entry.fingerprint = fingerprint(record)
+            pressing = kind.priority is Priority.ALERT or kind.lifetime_s == math.inf
+            entry.fingerprint = fingerprint(record) & (-1 if pressing else ROUTINE_MASK)
             self._enliven(entry)
 
     def forget(self, origins: Set[NodeId]) -> None:

@@ -1,6 +1,7 @@
 """One node's part in the mesh, across all its links. No I/O: the mesh agent drives it."""
 
 import collections
+import math
 from collections.abc import Iterable, Sequence
 from random import Random
 
@@ -87,7 +88,7 @@ class Mesh:
         self.trust.revoke(e.record for e in self.ledger.entries.values() if e.kind is REVOCATION)
         self.ledger.forget(self.trust.barred)
         for lane in self.lanes:
-            lane.neighbourhood.forget(-float("inf"), self.trust.barred)
+            lane.neighbourhood.forget(-math.inf, self.trust.barred)
 
     def next_frame(self, lane: Lane, now_s: float) -> bytes | None:
         if (draft := lane.next_draft(now_s)) is None:
@@ -100,13 +101,15 @@ class Mesh:
         self, lane: Lane, sealed: bytes, rssi_dbm: float | None, now_s: float, delay_s: float = 0.0
     ) -> list[Entry]:
         """Take in a frame, and return the records that are news or have a corrected age."""
+        gossip = lane if isinstance(lane, Gossip) else None
         try:
             frame, epoch = self.keyring.open(sealed, now_s)
             self.trust.check_sender(frame.sender)
-            gossip = lane if isinstance(lane, Gossip) else None
             trusted = self._admit(lane, gossip, frame, epoch, now_s)
         except RejectedError as rejection:
             self.counts[str(rejection)] += 1
+            if str(rejection) == "unknown_key" and gossip:
+                gossip.cannot_open(now_s)
             return []
         self.ledger.expire(now_s)
         if not trusted:
@@ -169,15 +172,7 @@ class Mesh:
         record, kind = heard.record, heard.kind
         known = self.ledger.entries.get(record.slot)
         if known and known.record == record:
-            if gossip:
-                gossip.relay.overheard(record.slot, frame)
-                if gossip.spool:
-                    gossip.unspool(record.slot)
-            corrected = self.ledger.correct_age(known, heard.sent_s)
-            self.ledger.expire(now_s)
-            if corrected and kind in (UPDATE, PARCEL):
-                self._track(known, now_s)
-            return known if corrected and now_s < known.expires_s else None
+            return self._hear_again(known, heard.sent_s, gossip, frame, now_s) if gossip else None
         rival = self.ledger.outranked_by(record, kind, now_s)
         if rival and not (gossip and rival.expires_s <= now_s < heard.expires_s):
             return None
@@ -200,6 +195,19 @@ class Mesh:
                     lane.outbox.add(Pending(heard, Tier.LATE, due_s, even_expired=True))
         return heard
 
+    def _hear_again(
+        self, known: Entry, sent_s: float, gossip: Gossip, frame: Frame, now_s: float
+    ) -> Entry | None:
+        gossip.relay.overheard(known.record.slot, frame.sender, now_s)
+        if gossip.spool:
+            gossip.unspool(known.record.slot)
+        if not self.ledger.correct_age(known, sent_s):
+            return None
+        self.ledger.expire(now_s)
+        if known.kind is PARCEL:
+            self._track(known, now_s)
+        return known if now_s < known.expires_s else None
+
     def _enter(self, entry: Entry, now_s: float) -> None:
         self.ledger.add(entry)
         self.ledger.expire(now_s)
@@ -214,7 +222,7 @@ class Mesh:
         for lane in self.lanes:
             if lane is source:
                 if frame and isinstance(lane, Gossip):
-                    lane.relay.relay(entry, frame, now_s)
+                    lane.pass_on(entry, frame.sender, now_s)
             elif lane.in_use or entry.kind.priority is Priority.ALERT:
                 lane.offer(entry, frame is not None, now_s)
 
@@ -278,7 +286,9 @@ class Mesh:
         self.ledger.expire(now_s)
         self._enter(entry, now_s)
         if sent_s < now_s:
-            entry.replaced = 0  # Said again after a rollback: to others it is news, not a renewal.
+            entry.renews = (
+                False  # Said again after a rollback: to others it is news, not a renewal.
+            )
         if kind.signers:
             self._authored = {record.slot, *(self._authored & self.ledger.entries.keys())}
         self._spread(entry, None, None, now_s)

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
-from tocsin.comms.roster import Member, Role
+from tocsin.comms.roster import Member
+from tocsin.comms.unheard import may_have_unheard_listener
 from tocsin.runtime.messages import NodeId
 
+HELLO_INTERVAL_S = 900.0
 SILENCE_MAX_S = 3000.0  # Three hellos in a row.
 QUALITY_WEIGHT = 0.15
 QUALITY_GOOD = 0.6
 GAP_MAX = 32  # A longer gap in a counter is a reboot or an absence, not a weak link.
 LISTED_MIN = 3
-EARSHOT = 1.5  # Times the distance to the furthest neighbour.
-GUARDIANS = 3
 
 
 @dataclass(slots=True)
@@ -29,16 +29,17 @@ class Neighbourhood:
     def __init__(self, own_id: NodeId, all_hear_all: bool) -> None:
         self.peers: dict[NodeId, Peer] = {}
         self.changes = 0
+        self.lost: set[NodeId] = set()  # Once heard well, and since forgotten.
         self._own_id = own_id
         self._all_hear_all = all_hear_all
         self._listed: frozenset[NodeId] = frozenset()
         self._view: _View | None = None
-        self._guarding: tuple[object, bool] = (None, False)
 
     def heard(self, sender: NodeId, counter: int, rssi_dbm: float | None, now_s: float) -> Peer:
         peer = self.peers.get(sender)
         if peer is None:
             peer = self.peers[sender] = Peer(now_s, counter)
+            self.lost.discard(sender)
             self._changed()
         elif 0 < (gap := counter - peer.counter) <= GAP_MAX:
             peer.quality = peer.quality * (1 - QUALITY_WEIGHT) ** gap + QUALITY_WEIGHT
@@ -51,8 +52,15 @@ class Neighbourhood:
 
     def forget(self, before_s: float, barred: Set[NodeId] = frozenset()) -> None:
         for node_id in [n for n, p in self.peers.items() if p.heard_s < before_s or n in barred]:
-            del self.peers[node_id]
+            if self.peers.pop(node_id).quality >= QUALITY_GOOD and node_id not in barred:
+                self.lost.add(node_id)
             self._changed()
+
+    def silent_share(self, since_s: float) -> float:
+        """Of the neighbours that used to be heard well."""
+        heard_s = [p.heard_s for p in self.peers.values() if p.quality >= QUALITY_GOOD]
+        silent = len(self.lost) + sum([at_s < since_s for at_s in heard_s])
+        return silent / (len(self.lost) + len(heard_s) or 1)
 
     def listing(self, count_max: int) -> frozenset[NodeId]:
         """Those heard well, for a hello. A node at the edge names the best that it has."""
@@ -70,14 +78,15 @@ class Neighbourhood:
         """The neighbours that hear this node."""
         return self._seen().audience
 
-    def missed_by(self, senders: Set[NodeId], audience: frozenset[NodeId]) -> frozenset[NodeId]:
-        """Those of `audience` that frames from `senders` probably did not reach."""
+    def missed_by(self, sender: NodeId, audience: frozenset[NodeId]) -> frozenset[NodeId]:
+        """Those of `audience` that a frame from `sender` probably did not reach."""
         if self._all_hear_all:
             return frozenset()
-        listeners = self._seen().listeners
-        return audience.difference(senders, *[listeners[s] for s in senders if s in listeners])
+        return audience.difference((sender,), self._seen().listeners.get(sender, ()))
 
-    def others_will_reach(self, senders: Set[NodeId], audience: frozenset[NodeId]) -> bool:
+    def others_will_reach(
+        self, senders: Set[NodeId], audience: frozenset[NodeId], heard_since_s: float
+    ) -> bool:
         """Whether a chain of better-placed neighbours leads from `senders` to all of `audience`.
 
         This is the coverage condition of Wu and Dai. Ranks are strict, so no two nodes can each
@@ -87,33 +96,33 @@ class Neighbourhood:
         reached = set(senders).union(*[view.listeners[s] for s in senders if s in view.listeners])
         relays = list(view.seniors.keys() & reached)
         for relay in relays:  # It grows as it is walked.
-            further = view.seniors[relay] - reached
-            reached |= further
-            relays += view.seniors.keys() & further
+            if self.peers[relay].heard_s >= heard_since_s:
+                further = view.seniors[relay] - reached
+                reached |= further
+                relays += view.seniors.keys() & further
         return audience <= reached
 
-    def guards_the_unheard(self, roster: Mapping[NodeId, Member]) -> bool:
-        """Whether a member that nobody around can hear may yet be listening to this node.
+    def turn_after(self, sender: NodeId) -> int | None:
+        """How many neighbours would tell more nodes than this one by relaying `sender`.
 
-        Such a member can neither be counted nor ask, so the few nodes nearest to it always relay.
+        They reckon it from the same lists, so two nodes in earshot seldom take the same turn.
         """
-        view = self._seen()
-        if self._guarding[0] != (state := (view.known, len(roster))):
-            self._guarding = (state, not self._all_hear_all and self._guards(view.known, roster))
-        return self._guarding[1]
+        view, peers = self._seen(), self.peers
+        if sender not in view.turns:
+            if not (self._listed and sender in peers and (told := peers[sender].hears)):
+                return None
+            own = (len(self._listed - told), self._own_id)
+            rivals = view.listeners.get(sender, ())
+            gains = ((len((peers[n].hears or told) - told), n) for n in rivals)
+            view.turns[sender] = sum(gain > own for gain in gains)
+        return view.turns[sender]
 
-    def _guards(self, known: Set[NodeId], roster: Mapping[NodeId, Member]) -> bool:
-        places = {n: m.place for n, m in roster.items() if m.role is Role.NODE}
-        if (here := places.get(self._own_id)) is None:
-            return False
-        near = [places[n] for n in self.peers if n in places]
-        earshot_m = EARSHOT * max(map(here.distance_m, near), default=0.0)
-        others = [places[n] for n in known if n in places and n != self._own_id]
-        return any(
-            sum(place.distance_m(other) < distance_m for other in others) < GUARDIANS
-            for node_id, place in places.items()
-            if node_id not in known and (distance_m := here.distance_m(place)) <= earshot_m
-        )
+    def guards_the_unheard(self, roster: Mapping[NodeId, Member]) -> bool:
+        view = self._seen()
+        if view.guards is None:
+            heard = self.peers.keys()
+            view.guards = may_have_unheard_listener(self._own_id, heard, view.known, roster)
+        return view.guards
 
     def _seen(self) -> "_View":
         self._view = self._view or _View(self._own_id, self._listed, self.peers)
@@ -134,6 +143,8 @@ class _View:
         for listener, hears in told.items():
             for speaker in hears:
                 self.listeners.setdefault(speaker, set()).add(listener)
+        self.guards: bool | None = None
+        self.turns: dict[NodeId, int] = {}
         self.known = {own_id, *peers, *self.listeners}
         # Neighbours that outrank this node, each with those that it knows to be its audience.
         self.seniors = {

@@ -13,6 +13,8 @@ from tocsin.runtime.messages import NodeId, Priority
 
 BEAT_BYTES = 120
 BEAT_MIN_S = 0.025
+TURN_SPARE_BYTES = 50
+TURN_GUARD = 0.1
 FRESH_S = 300.0
 RECORD_HEAD_BYTES = 6  # As a rule.
 
@@ -23,6 +25,12 @@ class Pace:
     def __init__(self, traits: LinkTraits, random: Random) -> None:
         self.beat_s = max(traits.airtime_s(BEAT_BYTES), BEAT_MIN_S)
         self.random = random
+        self._airtime_s = traits.airtime_s
+
+    def turn_s(self, entry: Entry) -> float:
+        """Long enough to hear a neighbour send this record."""
+        size_bytes = len(entry.record.payload) + TURN_SPARE_BYTES
+        return max(self._airtime_s(size_bytes), BEAT_MIN_S) + TURN_GUARD * self.beat_s
 
     def wait_s(self, beats_min: float, beats_max: float) -> float:
         return self.beat_s * (beats_min + (beats_max - beats_min) * self.random.random())
@@ -34,7 +42,7 @@ def tier_of(entry: Entry, bridged: bool, now_s: float) -> Tier:
         return Tier.BULK if bridged or entry.kind.priority is Priority.BULK else Tier.ROUTINE
     if not entry.kind.signers:
         return Tier.LATE  # A beat cannot wait, but must leave the alerts their share.
-    if entry.replaced and entry.kind is REPORT:
+    if entry.renews and entry.kind is REPORT:
         return Tier.ROUTINE  # A witness that says the same again must not delay one with news.
     return Tier.LATE if bridged or entry.sent_s < now_s - FRESH_S else Tier.FRESH
 

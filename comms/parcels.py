@@ -1,7 +1,7 @@
 """Large objects: a signed manifest that gossip spreads, and fragments that each node fetches.
 
 Each fragment ends with the hash of the next, and the manifest holds that of the first. So one
-signature vouches for every fragment as it arrives, and a bad one is never kept or passed on.
+signature vouches for every fragment as it arrives, and a bad one is never used or passed on.
 """
 
 import hashlib
@@ -98,7 +98,8 @@ class Parcels:
 
     def tidy(self) -> None:
         for parcel in self.transfers.keys() - self._ledger.live.keys():
-            for number in range(len(self.transfers.pop(parcel).fragments)):
+            transfer = self.transfers.pop(parcel)
+            for number in (*range(len(transfer.fragments)), *transfer.early):
                 self.unsaved[parcel, number] = None
 
     def wanted(self) -> list[Transfer]:
@@ -115,12 +116,12 @@ class Parcels:
         held = transfer.fragments
         if not len(held) <= number < min(len(held) + WINDOW_FRAGMENTS, transfer.manifest.count):
             return False
-        transfer.early[number] = data
+        transfer.early[number] = self.unsaved[parcel, number] = data
         while (following := transfer.early.pop(len(held), None)) is not None:
             expected = held[-1][DATA_BYTES:] if held else transfer.manifest.first_hash
             if _hash(following) != expected:
+                self.unsaved[parcel, len(held)] = None
                 raise RejectedError("forged")
-            self.unsaved[parcel, len(held)] = following
             held.append(following)
         if transfer.whole:
             self.finished.append(transfer)

@@ -11,13 +11,13 @@ from collections.abc import Iterable
 
 from tocsin.comms.budget import Tier
 from tocsin.comms.frames import PREFIX_BYTES, PREFIX_MAX, Frame, Inventory
-from tocsin.comms.ledger import AGE_TOLERANCE_S, Entry, Ledger
+from tocsin.comms.ledger import AGE_TOLERANCE_S, ROUTINE_MASK, Entry, Ledger
 from tocsin.comms.outbox import Outbox, Pace, Pending, tier_of
 from tocsin.comms.trickle import Trickle
-from tocsin.runtime.messages import NodeId
+from tocsin.runtime.messages import NodeId, Priority
 
 # In beats.
-TRICKLE_SHORTEST = 12.0
+TRICKLE_SHORTEST = 6.0
 ANSWER_WAIT = (0.3, 2.0)
 OFFER_WAIT = (10.0, 35.0)
 IN_FLIGHT = 15.0
@@ -34,6 +34,7 @@ class Repair:
     def __init__(
         self, own_id: NodeId, outbox: Outbox, ledger: Ledger, pace: Pace, now_s: float
     ) -> None:
+        self.tier = Tier.LATE  # Of what it has to say: routine, unless an alert may be missing.
         self._own_id = own_id
         self._outbox = outbox
         self._ledger = ledger
@@ -56,6 +57,7 @@ class Repair:
 
     def doubt(self, now_s: float) -> None:
         """This node may have missed something."""
+        self.tier, self._rest_until_s = Tier.LATE, -math.inf
         self._trickle.disagree(now_s)
 
     def compare(self, frame: Frame, hears_us: bool, now_s: float) -> None:
@@ -63,11 +65,11 @@ class Repair:
         sender, digest = frame.sender, frame.digest
         if digest is None:
             return
-        if self._offers:
+        if sender in self._offers:
             self._withdraw_offers(sender)
         missing = self._ledger.missing_from(digest, now_s)
         if missing is None:
-            self._dispute(frame, digest, now_s)
+            self._dispute(frame, digest, hears_us, now_s)
         elif not missing:
             self._trickle.agree()
         elif frame.ask == self._own_id:
@@ -125,13 +127,19 @@ class Repair:
         else:
             self._speak_s, self._asking = math.inf, None
 
-    def _dispute(self, frame: Frame, digest: int, now_s: float) -> None:
+    def _dispute(self, frame: Frame, digest: int, hears_us: bool, now_s: float) -> None:
+        difference = digest ^ self._ledger.digest
+        if difference > ROUTINE_MASK and self.tier is not Tier.LATE:
+            self._disputes.clear()  # Start afresh, and at once.
+            self.tier, self._asks = Tier.LATE, 0
+        elif difference <= ROUTINE_MASK and not (self._disputes or self._asking):
+            self.tier = Tier.ROUTINE
         if frame.ask == self._own_id:
             if not (frame.inventory or frame.want or self._asking):
                 self._asking, self._inventory_from = frame.sender, 0
                 self._speak_s = min(self._speak_s, now_s + self._pace.wait_s(*ANSWER_WAIT))
             return
-        if (difference := digest ^ self._ledger.digest) not in self._differences_seen:
+        if hears_us and difference not in self._differences_seen:
             self._differences_seen.append(difference)
         elif now_s < self._rest_until_s:
             return
@@ -179,16 +187,15 @@ class Repair:
         for entry in entries:
             if entry.expires_s < now_s + AGE_TOLERANCE_S:
                 continue
+            tier = max(tier_of(entry, False, now_s), Tier.LATE)
+            if entry.kind.priority is Priority.ALERT and wait is not OFFER_WAIT:
+                tier = Tier.LATE  # Even a renewal: the asker may lack the first version too.
             pending = self._outbox.waiting.get(entry.record.slot)
-            if pending and pending.due_s <= due_s and not pending.standby:
+            if pending and not pending.standby and pending.tier <= tier:
                 if pending.audience is not None:
                     pending.audience |= {to}
-                continue
-            if pending and not pending.standby and wait is OFFER_WAIT:
-                continue  # It is held back for a batch, and will come.
-            tier = max(tier_of(entry, False, now_s), Tier.LATE)
-            if entry.replaced and tier is Tier.ROUTINE and wait is not OFFER_WAIT:
-                tier = Tier(entry.kind.priority + 1)  # The asker may lack the first version too.
+                if pending.due_s <= due_s or wait is OFFER_WAIT:
+                    continue
             others = pending.audience if pending and not pending.standby else frozenset()
             added.append(Pending(entry, tier, due_s, None if others is None else others | {to}))
             self._outbox.add(added[-1])
@@ -205,4 +212,4 @@ class Repair:
 
 
 def _prefix(fingerprint: int) -> int:
-    return fingerprint >> 16
+    return fingerprint & PREFIX_MAX

@@ -2,11 +2,12 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from random import Random
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tocsin.comms.airtime import WINDOW_S, LoraSettings
 from tocsin.runtime.settings import Fraction, NonNegative, Positive
@@ -54,6 +55,9 @@ class Radio:
     incoming: list[_Reception] = field(default_factory=list)
     sent: list[tuple[float, float]] = field(default_factory=list)  # Start and airtime.
 
+    def senses(self, begun_by_s: float) -> bool:
+        return any(reception.began_s <= begun_by_s for reception in self.incoming)
+
 
 class Channel:
     def __init__(
@@ -65,29 +69,35 @@ class Channel:
         self._random = Random(f"{seed} channel")
         self._slot_s = 2.5 * settings.symbol_s + 0.0076
         self._sensitivity_dbm = settings.sensitivity_dbm
-
+        self._points_km = np.array(positions_m) / 1000
         shadows = np.random.default_rng(self._random.getrandbits(64))
-        points_km = np.array(positions_m) / 1000
+        self.shade(shadows.normal(0, settings.shadowing_db, len(positions_m)) for _ in positions_m)
+
+    def shade(self, extra_losses_db: Iterable[NDArray[np.float64]]) -> None:
+        """Set the loss beyond that of distance: for each sender, a row of receivers."""
+        settings, points_km = self.settings, self._points_km
         at_1_km, per_decade = settings.loss_model_db
         audible_dbm = self._sensitivity_dbm - max(SENSING_MARGIN_DB, 2.5 * settings.fading_db)
-        for sender, radio in enumerate(self.radios):
+        self.links = []
+        for sender, (radio, extra_db) in enumerate(zip(self.radios, extra_losses_db, strict=True)):
             distances_km = np.maximum(np.hypot(*(points_km - points_km[sender]).T), 0.01)
-            rssi_dbm = settings.power_dbm - at_1_km - per_decade * np.log10(distances_km)
-            rssi_dbm -= shadows.normal(0, settings.shadowing_db, len(points_km))
+            rssi_dbm = settings.power_dbm - at_1_km - per_decade * np.log10(distances_km) - extra_db
             rssi_dbm[sender] = -np.inf
-            for receiver in np.flatnonzero(rssi_dbm >= audible_dbm).tolist():
-                radio.hearers.append((self.radios[receiver], float(rssi_dbm[receiver])))
-                if rssi_dbm[receiver] >= self._sensitivity_dbm:
-                    self.links.append((sender, receiver))
+            audible = np.flatnonzero(rssi_dbm >= audible_dbm).tolist()
+            radio.hearers = [(self.radios[n], float(rssi_dbm[n])) for n in audible]
+            self.links += [(sender, n) for n in audible if rssi_dbm[n] >= self._sensitivity_dbm]
 
     async def send(self, radio: Radio, frame: bytes) -> float:
         """Wait for a clear channel, transmit, and return the airtime."""
         now = asyncio.get_running_loop().time
-        while any(now() - reception.began_s >= self._slot_s for reception in radio.incoming):  # noqa: ASYNC110
+        while radio.incoming and radio.senses(now() - self._slot_s):  # noqa: ASYNC110
             await asyncio.sleep(self._slot_s * self._random.uniform(1, 2 * BACKOFF_SLOTS))
-        airtime_s = self.settings.airtime_s(len(frame))
-        receptions = self._begin(radio, now())
-        radio.sent.append((now(), airtime_s))
+        return await self.transmit(radio, frame)
+
+    async def transmit(self, radio: Radio, frame: bytes) -> float:
+        now_s, airtime_s = asyncio.get_running_loop().time(), self.settings.airtime_s(len(frame))
+        receptions = self._begin(radio, now_s)
+        radio.sent.append((now_s, airtime_s))
         try:
             await asyncio.sleep(airtime_s)
         finally:  # Power may fail in mid-frame.
@@ -96,7 +106,7 @@ class Channel:
                 hearer.incoming.remove(reception)
         for hearer, reception in receptions:
             if reception.intact and hearer.listener:
-                hearer.listener(frame, round(reception.rssi_dbm, 1))
+                hearer.listener(frame, reception.rssi_dbm)
         return airtime_s
 
     def duty_cycle_violations(self) -> int:
@@ -111,24 +121,26 @@ class Channel:
         return violations
 
     def _begin(self, radio: Radio, now_s: float) -> list[tuple[Radio, _Reception]]:
-        settings, random = self.settings, self._random
+        fading_db, loss, random = self.settings.fading_db, self.settings.packet_loss, self._random
+        weakest_dbm = self._sensitivity_dbm
         radio.sending = True
         for reception in radio.incoming:
             reception.intact = False
         receptions = []
         for hearer, rssi_dbm in radio.hearers:
-            if settings.fading_db:
-                rssi_dbm += random.gauss(0, settings.fading_db)
-            if hearer.side != radio.side or rssi_dbm < self._sensitivity_dbm - SENSING_MARGIN_DB:
+            if fading_db:
+                rssi_dbm += random.gauss(0, fading_db)
+            if hearer.side != radio.side or rssi_dbm < weakest_dbm - SENSING_MARGIN_DB:
                 continue
-            decodable = rssi_dbm >= self._sensitivity_dbm
-            lost = bool(settings.packet_loss) and random.random() < settings.packet_loss
-            ready = hearer.listener is not None and not hearer.sending
-            reception = _Reception(rssi_dbm, now_s, decodable, decodable and ready and not lost)
+            decodable = rssi_dbm >= weakest_dbm
+            intact = decodable and hearer.listener is not None and not hearer.sending
+            if loss and random.random() < loss:
+                intact = False
             for other in hearer.incoming if decodable else ():
                 if other.decodable:
-                    reception.intact &= rssi_dbm >= other.rssi_dbm + CAPTURE_DB
+                    intact &= rssi_dbm >= other.rssi_dbm + CAPTURE_DB
                     other.intact &= other.rssi_dbm >= rssi_dbm + CAPTURE_DB
+            reception = _Reception(rssi_dbm, now_s, decodable, intact)
             hearer.incoming.append(reception)
             receptions.append((hearer, reception))
         return receptions

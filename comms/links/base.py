@@ -1,16 +1,23 @@
 """The link interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
 from typing import Protocol
 
 from tocsin.comms.airtime import LORA_FRAME_MAX_BYTES, LoraSettings
 from tocsin.runtime.devices import Device
+from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.messages import NodeId
 
 LORA_SEND_W = 0.67
+
+
+class NotSentError(DeviceError):
+    """The link is well, but surely did not deliver this frame, so no satellite will bill it."""
 
 
 class Way(Enum):
@@ -33,10 +40,15 @@ class LinkTraits:
 
     @classmethod
     def of_lora(cls, lora: LoraSettings) -> "LinkTraits":
-        return cls(airtime_s=lora.airtime_s, duty_cycle=lora.duty_cycle_allowed)
+        return cls(airtime_s=_airtimes(lora), duty_cycle=lora.duty_cycle_allowed)
 
     def energy_j(self, size_bytes: int) -> float:
         return self.frame_j + self.send_w * self.airtime_s(size_bytes)
+
+
+@cache
+def _airtimes(lora: LoraSettings) -> Callable[[int], float]:
+    return cache(lora.airtime_s)
 
 
 class Port(Protocol):
@@ -68,3 +80,22 @@ class Link(Device, ABC):
     @abstractmethod
     async def send(self, frame: bytes) -> None:
         """Broadcast one frame, and return when the link is free for the next."""
+
+
+class Inlet(Link, ABC):
+    """The receiving end of other nodes' uplinks. The mesh never asks it to send."""
+
+    traits = LinkTraits(way=Way.IN)
+
+    async def send(self, frame: bytes) -> None:
+        raise DeviceError("this link only receives")
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around a link's imports, so that a config which names it is told what to install."""
+    try:
+        yield
+    except ModuleNotFoundError:
+        fix = f"in Tocsin's folder, run: pip install '.[{extra}]'"
+        raise ModuleNotFoundError(f"it needs the `{extra}` extra; {fix}") from None

@@ -6,14 +6,14 @@ import ssl
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import aiomqtt
 import msgspec
 
 from tocsin.comms.links.base import Link, LinkTraits, Port
 from tocsin.runtime.errors import DeviceError
-from tocsin.runtime.settings import Problem, Section
+from tocsin.runtime.settings import NonNegative, Problem, Section
 
 INBOX_MAX = 1000
 GOODBYE_TIMEOUT_S = 1.0
@@ -74,11 +74,15 @@ class BrokerSettings(Section, frozen=True):
 
 class MqttSettings(BrokerSettings, frozen=True):
     prefix: Annotated[str, msgspec.Meta(pattern=r"^[^$+#\x00][^+#\x00]*$")] = "tocsin"
+    frame_j: NonNegative = 0.01  # An assumption, for Wi-Fi. A cellular modem takes far more.
 
 
 class MqttLink(Link):
     settings: MqttSettings
-    traits = LinkTraits(frame_max_bytes=2048, all_hear_all=True)
+
+    def __init__(self, node: Any, settings: MqttSettings) -> None:
+        super().__init__(node, settings)
+        self.traits = LinkTraits(frame_max_bytes=2048, all_hear_all=True, frame_j=settings.frame_j)
 
     async def run(self, port: Port) -> None:
         root = f"{self.settings.prefix}/{port.network_id}"

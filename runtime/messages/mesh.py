@@ -35,6 +35,7 @@ class FrameSent(Message, frozen=True):
 
     link: int
     failed: bool = False
+    unbilled: bool = False  # It is known not to have arrived.
 
 
 class Neighbour(msgspec.Struct, frozen=True):

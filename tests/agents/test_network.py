@@ -55,7 +55,7 @@ def test_partitions_decide_alone_and_merge_when_they_meet(testbed):
     )
 
     bed.partition()
-    bed.run(minutes=20)
+    bed.run(minutes=10)
     assert [believed(probe) for probe in bed] == [[(Level.CONFIRMED, (2, 3))]] * 4
 
 

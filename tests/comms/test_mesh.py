@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from wired import Wired, mesh_of
 
 from tocsin.comms import frames
+from tocsin.comms.budget import Tier
 from tocsin.comms.frames import Fragment, Frame
 from tocsin.comms.keyring import Keyring
 from tocsin.comms.keys import Authority
@@ -144,16 +145,12 @@ def test_a_rolled_back_witness_is_heard_beyond_a_neighbour_that_never_knew_it():
 
 def test_one_missed_alert_among_many_is_repaired_without_an_inventory():
     net = Wired([ANN, BOB])
-    for n in range(2, 5):
-        for mesh in net:
-            hear(mesh, carrying(report_by(CAT, n, n), n, sender=CAT))
-    hear(net[0], carrying(report_by(CAT), 9, sender=CAT))
-    for mesh in net:
-        for slot in list(mesh.lanes[0].outbox.waiting):
-            mesh.lanes[0].outbox.remove(slot)
+    for n in range(1, 5):
+        for mesh in net if n > 1 else net[:1]:
+            mesh.lanes[0].outbox.remove(mesh.adopt(report_by(CAT, n, n), (), 0).record.slot)
     net.run(60)
     assert net[0].ledger.digest == net[1].ledger.digest
-    assert sum(len(frame.records) for frame in net.frames) == 1
+    assert {record.key for frame in net.frames for record, _ in frame.records} == {1}
     assert not any(frame.inventory for frame in net.frames)
 
 
@@ -170,7 +167,7 @@ def test_holdings_longer_than_a_frame_converge_over_a_lossy_link(seed):
     assert [len(mesh.ledger.live) for mesh in net] == [198, 198]
 
 
-def test_a_forged_fragment_is_never_kept():
+def test_a_forged_fragment_is_never_used():
     ((manifest, fragments),) = open_envelope(sign_update(AUTHORITY, "x", Random(0).randbytes(900)))
     net = Wired([ANN, BOB])
     parcel = net[0].adopt(manifest, fragments, 0).fingerprint
@@ -194,3 +191,13 @@ def test_any_bytes_decode_to_a_frame_that_round_trips_and_does_no_harm_or_are_re
         net = Wired([ANN])
         hear(net[0], seal(frame))
         net.run(5)
+
+
+def test_a_scheduled_renewal_yields_to_news_but_a_changed_report_is_news():
+    net = Wired([ANN])
+    tiers = []
+    for pause_s in (0, 60, 0.4 * REPORT.lifetime_s):
+        net.run(pause_s)
+        slot = net[0].share(REPORT, 0, b"\x91\x00", net.now_s).record.slot
+        tiers.append(net[0].lanes[0].outbox.waiting[slot].tier)
+    assert tiers == [Tier.FRESH, Tier.FRESH, Tier.ROUTINE]

@@ -10,6 +10,7 @@ from tocsin.cli.node import read_config
 from tocsin.cli.shell import FILE, BadInput, json_option, print_json, say
 
 if TYPE_CHECKING:
+    from tocsin.comms.keys import Authority
     from tocsin.comms.trust import Trust
 
 PASSPHRASE_VARIABLE = "TOCSIN_PASSPHRASE"
@@ -44,10 +45,21 @@ class Route:
                 raise BadInput(f"{via}: this node has no `keys`, so it is in no network")
             self.trust = read_membership(load_keys(config.keys), self._state_dir)
 
-    def check_network(self, network: Path, root_public_key: bytes) -> None:
-        root = self.trust and self.trust.member(0)
-        if root and root.public_key != root_public_key:
+    def load_authority(self, network: Path) -> "Authority":
+        from tocsin.comms.keys import Authority, public_key
+        from tocsin.comms.roster import ROOT_ID
+
+        authority, root = Authority.load(network), self.trust and self.trust.member(ROOT_ID)
+        if root and root.public_key != public_key(authority.root_key):
             raise BadInput(f"{network}: the node given with --via belongs to another network")
+        return authority
+
+    def retire(self, authority: "Authority", names: tuple[str, ...], pardon: bool) -> list[str]:
+        """Also those revoked, since an operator's orders lapse when the operator is retired."""
+        gone = [authority.retire(name) for name in dict.fromkeys(names)]
+        revoked = self.trust.barred & authority.roster.keys() if self.trust and not pardon else ()
+        gone += [authority.retire_id(node_id) for node_id in sorted(revoked)]
+        return [member.name for member in gone]
 
     def deliver(self, envelope: bytes, what: str, as_json: bool, **facts: Any) -> None:
         from tocsin.comms.inbox import hand_over
@@ -91,12 +103,12 @@ def operator(
     network: Path, name: str, key_file: Path, via: Path | None, save: Path | None, as_json: bool
 ) -> None:
     """Make an operator's key, and tell the nodes. NETWORK holds the root key."""
-    from tocsin.comms.keys import Authority, Role, public_key
+    from tocsin.comms.keys import Role
     from tocsin.comms.operators import Operator
     from tocsin.comms.updates import roster_update
 
-    route, authority, name = Route(via, save), Authority.load(network), name.strip()
-    route.check_network(network, public_key(authority.root_key))
+    route, name = Route(via, save), name.strip()
+    authority = route.load_authority(network)
     if key_file.exists():
         raise BadInput(f"{key_file}: exists already; name a new file")
     if name.casefold() in ("", *(member.name.casefold() for member in authority.roster.values())):
@@ -146,17 +158,13 @@ def rekey(
     as_json: bool,
 ) -> None:
     """Change the network key. Nodes that the --via node knows as revoked are left out."""
-    from tocsin.comms.keys import Authority, public_key
     from tocsin.comms.updates import key_update
 
-    route, authority = Route(via, save), Authority.load(network)
-    route.check_network(network, public_key(authority.root_key))
-    gone = [authority.retire(name) for name in dict.fromkeys(retire)]
-    revoked = route.trust.barred & authority.roster.keys() if route.trust else ()
-    gone += [authority.retire_id(node_id) for node_id in sorted(revoked)]
+    route = Route(via, save)
+    authority = route.load_authority(network)
+    names = route.retire(authority, retire, pardon=False)
     authority.change_network_key()
     authority.save_root(network)
-    names = [member.name for member in gone]
     what = f"Made key {authority.epoch}, and retired {', '.join(names) or 'nobody'}."
     envelope = key_update(authority, 60.0 * after_min)
     route.deliver(envelope, what, as_json, epoch=authority.epoch, retired=names)
@@ -165,21 +173,26 @@ def rekey(
 @mesh.command(epilog="Example: tocsin mesh roster town --via town/creek/node.yaml")
 @network_argument
 @click.option("--retire", multiple=True, metavar="NAME", help="Remove this node or operator.")
+@click.option("--pardon", is_flag=True, help="Keep revoked nodes: their revoker's key was stolen.")
 @route_options
 def roster(
-    network: Path, retire: tuple[str, ...], via: Path | None, save: Path | None, as_json: bool
+    network: Path,
+    retire: tuple[str, ...],
+    pardon: bool,
+    via: Path | None,
+    save: Path | None,
+    as_json: bool,
 ) -> None:
-    """Send the roster, after a node was added or replaced."""
-    from tocsin.comms.keys import Authority, public_key
+    """Send the roster, less the nodes that the --via node knows as revoked."""
     from tocsin.comms.updates import roster_update
 
-    route, authority = Route(via, save), Authority.load(network)
-    route.check_network(network, public_key(authority.root_key))
-    for name in dict.fromkeys(retire):
-        authority.retire(name)
+    route = Route(via, save)
+    authority = route.load_authority(network)
+    names = route.retire(authority, retire, pardon)
     authority.save_root(network)
     count = len(authority.roster)
-    route.deliver(roster_update(authority), f"The roster lists {count}.", as_json, members=count)
+    what = f"Retired {', '.join(names) or 'nobody'}, which leaves {count} on the roster."
+    route.deliver(roster_update(authority), what, as_json, members=count, retired=names)
 
 
 @mesh.command(epilog="Example: tocsin mesh send order.signed --via node.yaml")

@@ -26,7 +26,6 @@ def update(
     A node that is not healthy afterwards goes back to what it had.
     """
     from tocsin.agents.updates import config_update
-    from tocsin.comms.keys import Authority, public_key
     from tocsin.comms.updates import sign_update
     from tocsin.models.folder import Model
 
@@ -36,7 +35,7 @@ def update(
         name, content = "model", Model.read(model).pack()
     else:
         raise BadInput("give either --config CHANGES.yaml or --model DIR")
-    route, authority = Route(via, save), Authority.load(network)
-    route.check_network(network, public_key(authority.root_key))
+    route = Route(via, save)
+    authority = route.load_authority(network)
     what = f"Signed a {name} of {len(content):,} bytes."
     route.deliver(sign_update(authority, name, content), what, as_json, bytes=len(content))

@@ -1,0 +1,54 @@
+"""The receiving end of RockBLOCK messages, which Ground Control posts to a URL."""
+
+import asyncio
+import calendar
+import time
+from typing import Annotated, Any
+
+import msgspec
+
+from tocsin.comms.links.base import Inlet, Port, needs_extra
+from tocsin.runtime.settings import Section
+
+with needs_extra("gateway"):
+    from aiohttp import web
+
+BODY_MAX_BYTES = 8192
+PATH = "/rockblock"
+
+
+class WebhookSettings(Section, frozen=True):
+    host: str = "127.0.0.1"  # Behind a reverse proxy, which also brings TLS.
+    port: Annotated[int, msgspec.Meta(ge=1, le=65535)] = 8084
+
+
+class RockBlockWebhook(Inlet):
+    """It needs no login: only a frame sealed with the network key has any effect."""
+
+    settings: WebhookSettings
+
+    async def run(self, port: Port) -> None:
+        async def take(request: web.Request) -> web.Response:
+            try:
+                is_json = request.content_type == "application/json"
+                fields: Any = await (request.json() if is_json else request.post())
+                frame = bytes.fromhex(fields["data"])
+                sent = time.strptime(fields["transmit_time"], "%y-%m-%d %H:%M:%S")
+            except (ValueError, TypeError, LookupError, RecursionError):
+                return web.Response(status=400, text="expected `data` and `transmit_time`")
+            if frame:  # A mailbox check is an empty message.
+                # Ground Control retries for days while this end is down.
+                delay_s = self.node.platform.wall_s() - calendar.timegm(sent)
+                port.received(frame, None, max(delay_s, 0.0))
+            return web.Response(text="OK")
+
+        app = web.Application(client_max_size=BODY_MAX_BYTES)
+        app.router.add_post(PATH, take)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1.0)
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, self.settings.host, self.settings.port).start()
+            port.connected()
+            await asyncio.Future()
+        finally:
+            await runner.cleanup()
