@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from tocsin.models.calibration import DAY_S, AlertLevel
 from tocsin.runtime.messages import UNITS, Channel, Fault
-from tocsin.runtime.tables import simplify
 
 HOUR_S = 3600.0
 STUCK_SAMPLES = 20
@@ -50,6 +49,7 @@ _LIMITS = {
     "wave_period": _Limits(0, 40),
     "wind_speed": _Limits(0, 115, 12 * HOUR_S, (0, 0.5)),
 }
+_SIDES = ("a", "b", "cha", "chb", "ch", "channel")
 _UNLIMITED = _Limits(-1e6, 1e6)
 
 
@@ -213,5 +213,6 @@ class SensorHealth:
 
 def _are_twins(a: _Watch, b: _Watch) -> bool:
     """Named alike but for an A and a B. Two scalings of one counter are not."""
-    stems = {re.sub(r"(^|_)(ch(annel)?_?)?[ab](?=_|$)", "", simplify(w.name)) for w in (a, b)}
-    return a.quantity == b.quantity and len({stem.strip("_") for stem in stems}) == 1
+    words = (re.findall("[a-z]+|[0-9]+", watch.name.lower()) for watch in (a, b))
+    stems = {tuple(word for word in each if word not in _SIDES) for each in words}
+    return a.quantity == b.quantity and len(stems) == 1

@@ -17,6 +17,7 @@ from tocsin.models.windows import HISTORY, LEVEL_SAMPLES, SKETCH, patterns, sket
 
 BANK_SIZE = 64
 BLOCK = 32
+ENCODED_AT_ONCE = 8
 LAG = 32  # A window must not be matched with itself.
 OFFERED_EVERY = 2
 WARM_UP_SAMPLES = 320
@@ -50,8 +51,12 @@ class NoveltyScorer:
     def use(self, embed: Embed | None) -> None:
         """Change the student. The banks are encoded again from their sketches, and lose nothing."""
         self._embed = embed
-        self._bank = self._patterns(self._sketches)
-        self._bank_squares = np.einsum("cbd,cbd->cb", self._bank, self._bank)
+        width = patterns(np.zeros((1, SKETCH), np.float32), embed).shape[1]
+        self._bank = np.zeros((*self._sketches.shape[:2], width), np.float32)
+        self._bank_squares = np.zeros(self._sketches.shape[:2], np.float32)
+        # A few at a time, or the student's scratch memory outweighs the banks.
+        for start in range(0, 2 * BANK_SIZE if self.samples else 0, ENCODED_AT_ONCE):
+            self._encode(list(range(start, start + ENCODED_AT_ONCE)))
 
     def remember(self) -> Memory:
         return Memory(self.samples, [array.tobytes() for array in self._learnt()])
@@ -130,15 +135,19 @@ class NoveltyScorer:
             place = offered if offered < BANK_SIZE else int(self._random.random() * offered)
             places = range(BANK_SIZE) if offered == 0 else range(place, min(place + 1, BANK_SIZE))
             for each in places:
-                chosen[each] = step
+                chosen[each] = step // OFFERED_EVERY
                 if oldest + step < WARM_UP_SAMPLES:
-                    chosen[each + BANK_SIZE] = step
+                    chosen[each + BANK_SIZE] = chosen[each]
         if chosen:
-            places_list = list(chosen)
-            offers = _sketches(self._recent, range(HISTORY, HISTORY + BLOCK))
-            self._sketches[:, places_list] = sketches = offers[:, list(chosen.values())]
-            self._bank[:, places_list] = found = self._patterns(sketches)
-            self._bank_squares[:, places_list] = np.einsum("cbd,cbd->cb", found, found)
+            taken = list(chosen)
+            offers = _sketches(self._recent, range(HISTORY, HISTORY + BLOCK, OFFERED_EVERY))
+            self._sketches[:, taken] = offers[:, list(chosen.values())]
+            for start in range(0, len(taken), ENCODED_AT_ONCE):
+                self._encode(taken[start : start + ENCODED_AT_ONCE])
+
+    def _encode(self, places: list[int]) -> None:
+        self._bank[:, places] = found = self._patterns(self._sketches[:, places])
+        self._bank_squares[:, places] = np.einsum("cbd,cbd->cb", found, found)
 
     def _rescale(self) -> None:
         """Weigh each channel by its spread, and by less if it wanders: that is no news."""

@@ -19,7 +19,7 @@ FORMATS = (".png", ".svg", ".pdf")
 PANELS_MAX = 5
 POINTS_MAX = 3000
 LABELS_MAX = 8
-COLOURS = {"wildfire": "#d62728", "smoke": "#8c6d31", "surge": "#0b5394", "anomaly": "#9467bd"}
+COLOURS = {"wildfire": "#d62728", "smoke": "#8c6d31", "surge": "#00a878", "anomaly": "#9467bd"}
 FAULT_COLOUR = "#222222"
 _FIRST = ("pm25", "water_level", "wave_height", "co", "pressure", "temperature", "humidity")
 

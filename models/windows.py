@@ -15,15 +15,22 @@ SKETCH = VIEWS + 3  # The centred views, then the level, the recent level and th
 
 def _sketcher() -> Floats:
     """One product with this gives a history's views and levels, and its end less its level."""
+    matrix = np.zeros((HISTORY, VIEWS + 2 + LEVEL_SAMPLES), np.float32)
+    columns = iter(matrix.T)
 
-    def means(count: int, samples: int) -> np.ndarray:
-        last = np.eye(HISTORY, dtype=np.float32)[:, -count * samples :]
-        return np.asarray(last.reshape(HISTORY, count, samples).mean(2))
+    def add_means(count: int, samples: int, centred: bool, weight: float = 1.0) -> None:
+        """Of the last `count` stretches of so many samples, oldest first."""
+        start = HISTORY - count * samples
+        for place, column in zip(range(start, HISTORY, samples), columns, strict=False):
+            column[start:] = offset = -centred * weight / (count * samples)
+            column[place : place + samples] = offset + weight / samples
 
-    views = [means(WINDOW, scale) - means(1, WINDOW * scale) for scale in SCALES]
-    level = means(1, LEVEL_SAMPLES)
-    end = (means(LEVEL_SAMPLES, 1) - level) / LEVEL_SAMPLES**0.5
-    return np.hstack([*views, level, means(1, RECENT_SAMPLES), end]).astype(np.float32)
+    for scale in SCALES:
+        add_means(WINDOW, scale, centred=True)
+    add_means(1, LEVEL_SAMPLES, centred=False)
+    add_means(1, RECENT_SAMPLES, centred=False)
+    add_means(LEVEL_SAMPLES, 1, centred=True, weight=LEVEL_SAMPLES**-0.5)
+    return matrix
 
 
 _SKETCHER = _sketcher()

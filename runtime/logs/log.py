@@ -22,6 +22,7 @@ class LogOptions:
     decimal: Literal[".", ","] | None = None
     units: Mapping[str, str] = field(default_factory=dict)  # By column title.
     quantities: Mapping[str, str] = field(default_factory=dict)  # Also `unknown` or `ignore`.
+    of_several: bool = False  # They serve several files, so each may lack a column that they name.
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from tocsin.runtime.tables import MISSING
 
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
+_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")  # As spreadsheets may write it.
 _WITH_UNIT = re.compile(r"([-+]?\d+(?:\.\d+)?)([%°µμa-zA-Z][^\d.]{0,6}[23]?)")
 _SPACING = dict.fromkeys(map(ord, " \u00a0\u202f'"), "") | {ord("−"): "-"}
 _TO_PLAIN = {".": _SPACING | {ord(","): ""}, ",": _SPACING | {ord("."): "", ord(","): "."}}
@@ -64,6 +66,9 @@ class Numbers:
         return self.values.extend(math.nan if number is None else number for number in numbers)
 
     def _read(self, cell: str, mark: str) -> float | None:
+        cell = unicodedata.normalize("NFKC", cell)
+        if negative := _NEGATIVE.fullmatch(cell):
+            cell = f"-{negative[1] or negative[2]}"
         other = "," if mark == "." else "."
         if other in cell and mark not in cell and not _GROUPED.match(cell):
             mark = other  # It cannot be grouping, so the file mixes its marks.

@@ -43,7 +43,7 @@ class _Reader:
         self._path, self._layout, self._options = path, layout, options
         top = {title: cells[0] for title, cells in first.columns.items()}
         for title in (*options.units, *options.quantities):
-            if title not in top:
+            if title not in top and not options.of_several:
                 raise InputError(f"{path}: no column '{title}'; {suggest(title, top)}")
         self._timeline = Timeline(path, top, layout.preamble, options)
         stamps = (title for title in top if is_time_title(title) and is_stamp(top[title]))

@@ -56,7 +56,8 @@ def is_stamp(text: str) -> bool:
 
 def time_titles(path: Path, first: dict[str, str], options: LogOptions) -> list[str]:
     """The columns that together give the time, judged by their titles and the first row."""
-    if chosen := options.time_column:
+    chosen = options.time_column if options.time_column in first or not options.of_several else None
+    if chosen:
         if chosen not in first:
             raise InputError(f"{path}: no column '{chosen}'; {suggest(chosen, first)}")
         titled = [chosen]

@@ -137,6 +137,11 @@ def test_rows_that_run_through_midnight_settle_the_date_order(tmp_path):
     assert iso_time(log.times_s[0]) == "2020-02-01T23:00:00Z"
 
 
+def test_negative_numbers_as_spreadsheets_write_them(tmp_path):
+    log = read(tmp_path, "time,x\n0,(1.5)\n1,2.5-\n2,\N{MINUS SIGN}3\n")
+    assert log.values.tolist() == [[-1.5], [-2.5], [-3]]
+
+
 def test_a_local_time_zone(tmp_path):
     log = read(tmp_path, "time,co\n2020-08-19 06:00,1\n", timezone="America/Denver")
     assert log.times_s[0] == NOON

@@ -65,14 +65,22 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def read_logs(paths: Sequence[Path], options: "LogOptions") -> list["Log"]:
+    from dataclasses import replace
+
+    from tocsin.runtime.errors import InputError, suggest
     from tocsin.runtime.logs import read_log
 
+    options = replace(options, of_several=len(paths) > 1)
     logs: list[Log] = []
     with progress_bar("Reading") as progress:
         for path in dict.fromkeys(paths):
             logs.append(
                 read_log(path, options, lambda rows: progress(_share(rows, len(logs), paths)))
             )
+    names = {channel.name for log in logs for channel in log.channels}
+    for title in (*options.units, *options.quantities):
+        if title not in names and options.quantities.get(title) != "ignore":
+            raise InputError(f"no log has readings under '{title}'; {suggest(title, names)}")
     return logs
 
 
