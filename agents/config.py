@@ -37,6 +37,7 @@ BUILT_IN: dict[type, dict[str, str]] = {
     Agent: {
         "learning": "tocsin.agents.learning:Learning",
         "patterns": "tocsin.agents.patterns:PatternMiner",
+        "warnings": "tocsin.agents.warning.agent:Warner",
     },
     Sensor: {
         "hwmon": "tocsin.runtime.sensors.linux:HwmonSensor",

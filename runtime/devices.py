@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 class Device(Configurable):
     """A driver. It touches no hardware until it is used, so a missing part cannot stop a boot."""
 
+    simulated = False  # Warnings from a node with such a device are marked as exercises.
+
     def __init__(self, node: "Node", settings: Any) -> None:
         self.node = node
         self.settings = settings

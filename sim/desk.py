@@ -26,6 +26,7 @@ class DeskSensorSettings(Section, frozen=True):
 class DeskSensor(Sensor):
     settings: DeskSensorSettings
     channels = CHANNELS
+    simulated = True
 
     def __init__(self, node: Node, settings: Any) -> None:
         super().__init__(node, settings)

@@ -15,6 +15,8 @@ from tocsin.sim.station import Station
 
 
 class _OnStation(Device):
+    simulated = True
+
     def __init__(self, node: Node, settings: Any) -> None:
         super().__init__(node, settings)
         self.station = cast(Station, node.platform)

@@ -20,6 +20,7 @@ class ReplaySettings(Section, frozen=True):
 
 class ReplayedLog(Sensor):
     settings: ReplaySettings
+    simulated = True
 
     def __init__(self, node: Node, settings: Any) -> None:
         super().__init__(node, settings)

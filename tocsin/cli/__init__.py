@@ -5,6 +5,7 @@ import os
 import click
 
 from tocsin import __version__
+from tocsin.cli.alert import alert
 from tocsin.cli.check import check
 from tocsin.cli.detect import detect
 from tocsin.cli.evacuate import evacuate
@@ -30,6 +31,7 @@ from tocsin.cli.update import update
         impute,
         mine,
         evacuate,
+        alert,
         train,
         init,
         node,

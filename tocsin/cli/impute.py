@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.logs import table_options
-from tocsin.cli.shell import FILE, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, json_option, parse_place, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.models.imputation.table import StationTable
@@ -88,19 +88,10 @@ def impute(
 
 
 def _fire(text: str, table: "StationTable") -> tuple[int, "Place"]:
-    import msgspec
-
-    from tocsin.runtime.geo import Place
     from tocsin.runtime.logs.times import parse_time
 
     parts = text.split(",", 2)
     time_s = parse_time(parts[2].strip()) if len(parts) == 3 else table.times_s.min()
-    try:
-        place = msgspec.convert([float(part) for part in parts[:2]], Place)
-    except ValueError:
-        time_s = None
     if time_s is None:
-        raise click.BadParameter(
-            "write it like 39.81,-121.44,2018-11-08T14:30Z", param_hint="--fire"
-        )
-    return table.step_at(time_s), place
+        raise click.BadParameter("write its time like 2018-11-08T14:30Z", param_hint="--fire")
+    return table.step_at(time_s), parse_place(",".join(parts[:2]))

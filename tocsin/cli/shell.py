@@ -6,9 +6,12 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from tocsin.runtime.geo import Place
 
 EXTRA_OF_PACKAGE = {
     "PIL": "sim",
@@ -56,6 +59,19 @@ class Commands(click.Group):
             if isinstance(error, OSError) and error.filename:
                 raise BadInput(f"{error.filename}: {error.strerror}") from None
             raise
+
+
+def parse_place(text: str) -> "Place":
+    """For an option's `type`."""
+    import msgspec
+
+    from tocsin.runtime.geo import Place
+
+    try:
+        lat, lon = map(float, text.split(","))
+        return msgspec.convert((lat, lon), Place)
+    except ValueError:
+        raise click.BadParameter("write a place as LAT,LON, like 39.81,-121.44") from None
 
 
 def say(text: str, err: bool = False, **style: Any) -> None:

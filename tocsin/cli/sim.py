@@ -19,7 +19,9 @@ COLOURS |= {"peak": "blue"}
 @click.command(epilog="Example: tocsin sim examples/two-fires.yaml --seed 7 --out out/two")
 @click.argument("scenario_file", metavar="[SCENARIO.yaml]", type=FILE, required=False)
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same run.")
-@click.option("--out", type=FOLDER, default="out", show_default=True, help="For report.html.")
+@click.option(
+    "--out", type=FOLDER, default="out", show_default=True, help="For report.html and alerts/."
+)
 @json_option
 def sim(scenario_file: Path | None, seed: int, out: Path, as_json: bool) -> None:
     """Run a network through a scenario, and write a report.
@@ -29,6 +31,7 @@ def sim(scenario_file: Path | None, seed: int, out: Path, as_json: bool) -> None
     import logging
 
     from tocsin.runtime.errors import InputError
+    from tocsin.sim.alerts import write_alerts
     from tocsin.sim.report import write_report
     from tocsin.sim.run import simulate
     from tocsin.sim.scenario import DEMO, load_scenario
@@ -42,6 +45,7 @@ def sim(scenario_file: Path | None, seed: int, out: Path, as_json: bool) -> None
         except InputError as error:
             raise InputError(f"{scenario_file}: {error}") from None
     report = write_report(outcome, out)
+    write_alerts(outcome, out / "alerts")
     if as_json:
         print_json({**outcome.summary, "report": str(report)})
     else:

@@ -1,0 +1,1 @@
+"""Warning the public: short templates in each language, and CAP."""

@@ -1,0 +1,56 @@
+"""Warnings for the public."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import Annotated, ClassVar
+
+import msgspec
+
+from tocsin.runtime.geo import Place
+from tocsin.runtime.messages.base import Message, Priority, Shared
+from tocsin.runtime.messages.hazards import Hazard
+
+PER_DEGREE = 10_000
+
+
+class Action(IntEnum):
+    """A template's id. The values go on the air: append only."""
+
+    EVACUATE = 0
+    PREPARE = 1
+    CANCEL = 2
+
+
+class Order(Shared, frozen=True):
+    """A warning as it crosses the radio: a template and its fields. Its key is its number."""
+
+    priority: ClassVar[Priority] = Priority.ALERT
+    lifetime_s: ClassVar[float] = 12 * 3600.0
+
+    action: Action
+    hazard: Hazard
+    centre: tuple[int, int]  # In ten-thousandths of a degree.
+    radius_m: Annotated[int, msgspec.Meta(gt=0)]
+    area: str
+    route: str = ""
+    shelter: str = ""
+    exercise: bool = False
+
+    @classmethod
+    def of(cls, action: Action, hazard: Hazard, place: Place, radius_m: int, area: str) -> "Order":
+        centre = round(place.lat * PER_DEGREE), round(place.lon * PER_DEGREE)
+        return cls(action, hazard, centre, radius_m, area)
+
+    @property
+    def place(self) -> Place:
+        return Place(self.centre[0] / PER_DEGREE, self.centre[1] / PER_DEGREE)
+
+
+class PublicWarning(Message, frozen=True):
+    """Rendered on this node. Only one whose status is `Actual` may reach the public as real."""
+
+    identifier: str
+    status: str  # CAP's: Actual, Exercise, or Draft while it awaits an operator.
+    order: Order
+    short_texts: Mapping[str, str]  # By language.
+    cap: bytes
