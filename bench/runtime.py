@@ -1,5 +1,6 @@
 """Messages, memory, start-up and simulation speed, beside mango-agents."""
 
+import compileall
 import signal
 import subprocess
 import sys
@@ -46,6 +47,9 @@ def full_node(folder: Path) -> tuple[float, float]:
 
 
 def main() -> None:
+    # As pip does on installing, and has done for the peers.
+    for folder in (ROOT / "tocsin", *filter(Path.is_symlink, (ROOT / "tocsin").iterdir())):
+        compileall.compile_dir(folder, quiet=1)
     ours, theirs, nodes = [], [], []
     for _ in range(REPEATS):
         with tempfile.TemporaryDirectory() as folder:

@@ -5,43 +5,31 @@ import os
 import click
 
 from tocsin import __version__
-from tocsin.cli.alert import alert
-from tocsin.cli.check import check
-from tocsin.cli.detect import detect
-from tocsin.cli.evacuate import evacuate
-from tocsin.cli.export import export
-from tocsin.cli.impute import impute
-from tocsin.cli.init import init
-from tocsin.cli.mesh import mesh
-from tocsin.cli.mine import mine
-from tocsin.cli.node import node
 from tocsin.cli.shell import Commands
-from tocsin.cli.sim import sim
-from tocsin.cli.size import size
-from tocsin.cli.status import status
-from tocsin.cli.train import train
-from tocsin.cli.update import update
+
+# Each is the function of that name in the module of that name.
+COMMANDS = (
+    "sim",
+    "detect",
+    "impute",
+    "mine",
+    "evacuate",
+    "alert",
+    "train",
+    "init",
+    "node",
+    "check",
+    "status",
+    "size",
+    "export",
+    "update",
+    "mesh",
+)
 
 
 @click.group(
     cls=Commands,
-    commands=[
-        sim,
-        detect,
-        impute,
-        mine,
-        evacuate,
-        alert,
-        train,
-        init,
-        node,
-        check,
-        status,
-        size,
-        export,
-        update,
-        mesh,
-    ],
+    names=COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="tocsin")

@@ -3,8 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +42,20 @@ class BadInput(click.ClickException):
 
 
 class Commands(click.Group):
-    """Turns the errors that are the user's to fix into a message and exit status 2."""
+    """Imports only the command that runs. A user's error becomes a message and status 2."""
+
+    def __init__(self, *arguments: Any, names: Sequence[str], **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._names = names
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self._names)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        # A name that is not known loads them all, so that click can suggest the nearest.
+        for name in [cmd_name] if cmd_name in self._names else self._names:
+            self.add_command(getattr(import_module(f"tocsin.cli.{name}"), name), name)
+        return super().get_command(ctx, cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
