@@ -4,7 +4,7 @@ import math
 import re
 from collections import deque
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from tocsin.models.calibration import DAY_S, AlertLevel
@@ -23,6 +23,7 @@ TWIN_DRIFT_RATIO = 1.6
 TWIN_GAP_UG_M3 = 15.0
 TWIN_DRIFT_UG_M3 = 5.0
 DRIFT_DAYS = 10
+DRIFT_READINGS = 12  # Fewer in a day show no floor.
 PROBATION_S = 7 * DAY_S
 SATURATED_TWIN_UG_M3 = 250.0  # From here up, the other twin bears a saturated one out.
 
@@ -68,6 +69,7 @@ class _Watch:
         self._last, self._since_s, self._repeats, self._sound = math.nan, 0.0, 0, 0
         self._lows: deque[float] = deque(maxlen=DRIFT_DAYS)
         self._low, self._day_ends_s = math.inf, -math.inf
+        self._readings_today = 0
 
     def read(self, now_s: float, value: float) -> None:
         limits = self.limits
@@ -86,6 +88,7 @@ class _Watch:
         self.value, self.time_s = value, now_s
         if now_s >= self._day_ends_s:
             self._end_day(now_s)
+        self._readings_today += 1
         if value < self._low:
             self._low = value
         return None
@@ -103,14 +106,16 @@ class _Watch:
         return lasted_s >= (SATURATED_MAX_S if self.saturated else limits.stuck_s)
 
     def _end_day(self, now_s: float) -> None:
-        """Smoke comes and goes; a floor that climbs day after day is the sensor's own."""
-        if self._low < math.inf:
+        """Smoke comes and goes; a floor that climbs evenly, day after day, is the sensor's own."""
+        if self._readings_today >= DRIFT_READINGS:
             self._lows.append(self._low)
+        self._readings_today = 0
         self._low, self._day_ends_s = math.inf, now_s + DAY_S
         if len(self._lows) == DRIFT_DAYS:
             rising = [before < after for before, after in combinations(self._lows, 2)]
             creep = self._lows[-1] - self._lows[0]
-            drifting = sum(rising) >= 0.95 * len(rising) and creep > self.limits.drift
+            even = all(abs(after - before) < creep / 4 for before, after in pairwise(self._lows))
+            drifting = even and sum(rising) >= 0.95 * len(rising) and creep > self.limits.drift
             reason = f"drifting: its daily low has climbed for {DRIFT_DAYS} days"
             self.drift = reason if drifting else None
 
@@ -125,15 +130,15 @@ class _Twins:
         self._day_means = [0.0, 0.0]
         self._time_s = -math.inf
         self._watched_s = 0.0
-        self._record: tuple[_Watch, str | None, float] = (a, None, -math.inf)
+        self._record: tuple[_Watch, float] = (a, -math.inf)
 
     def compare(self, now_s: float) -> None:
         a, b = self._pair
         if now_s - min(a.time_s, b.time_s) > TWIN_FRESH_S:
             # One that was lately at fault is not believed on its own word.
-            watch, reason, blamed_s = self._record
+            watch, blamed_s = self._record
             if watch.time_s == now_s and now_s - blamed_s < PROBATION_S:
-                watch.blame = reason
+                watch.blame = watch.blame or "disagreed with its twin lately, which is now silent"
             return
         if max(a.saturated, b.saturated) and min(a.value, b.value) > SATURATED_TWIN_UG_M3:
             return
@@ -152,7 +157,7 @@ class _Twins:
                 f"disagrees with its twin: {moved.value:.4g} against {other.value:.4g} µg/m³"
             )
         if a.blame or b.blame:
-            self._record = (a if a.blame else b, a.blame or b.blame, now_s)
+            self._record = (a if a.blame else b, now_s)
 
     def _compare_days(self, elapsed_s: float) -> None:
         self._watched_s += elapsed_s

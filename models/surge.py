@@ -17,6 +17,7 @@ from tocsin.models.waves import SUBMERGED_HPA, WaveMeter
 from tocsin.runtime.messages import Evidence, Hazard, Precursor, Report
 
 CALIBRATION_DAYS = 30
+RATE_SHARE = 0.9  # The stated rate is a limit, and some years are stormier than the last.
 SAMPLE_MAX_S = 3 * 3600.0
 SMOOTHING_S = 600.0  # A passing wake is no surge.
 ORDINARY = 1.0  # The mean surprise. An absent cue counts as this, so silence changes nothing.
@@ -60,7 +61,8 @@ class SurgeRules:
         self._settings = settings
         self._meter = WaveMeter()
         self._heard: dict[object, tuple[float, Precursor]] = {}
-        self._threshold = state.peaks.threshold(settings.false_alarms_per_month, CALIBRATION_DAYS)
+        self._rate = RATE_SHARE * settings.false_alarms_per_month
+        self._threshold = state.peaks.threshold(self._rate, CALIBRATION_DAYS)
 
     def hear(self, origin: object, sent_s: float, precursor: Precursor) -> None:
         self._heard[origin] = (sent_s, precursor)
@@ -180,8 +182,7 @@ class SurgeRules:
         # An alarm on a day of real surge is not false, so it must not raise the threshold.
         if not ranked or state.time_s - state.surged_s < 2 * DAY_S:
             state.peaks.peaks.pop()
-        rate = self._settings.false_alarms_per_month
-        self._threshold = state.peaks.threshold(rate, CALIBRATION_DAYS)
+        self._threshold = state.peaks.threshold(self._rate, CALIBRATION_DAYS)
 
 
 def _witnessed(own: dict[str, float], shown: dict[str, float]) -> list[str]:

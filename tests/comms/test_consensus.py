@@ -3,13 +3,22 @@ from hypothesis import strategies as st
 
 from tocsin.comms.consensus import ConsensusSettings, judge
 from tocsin.runtime.geo import Place
-from tocsin.runtime.messages import Hazard, Heard, Level, Report
+from tocsin.runtime.messages import Doubt, Hazard, Heard, Level, Report
 
 HERE = Place(39.0, -121.0)
 
 
-def seen(origin, east_m=0, hazard=Hazard.WILDFIRE, role="node", key=0, sent_s=0, stated=None):
-    report = Report(hazard, place=stated)
+def seen(
+    origin,
+    east_m=0,
+    hazard=Hazard.WILDFIRE,
+    role="node",
+    key=0,
+    sent_s=0,
+    stated=None,
+    doubt=Doubt.NONE,
+):
+    report = Report(hazard, place=stated, doubt=doubt)
     return Heard(report, origin, f"n{origin}", role, HERE.moved(east_m, 0), key, 1, sent_s)
 
 
@@ -20,6 +29,17 @@ def levels(*sightings, now_s=0, **rules):
 def test_one_witness_suspects_and_two_confirm():
     assert levels(seen(1)) == [(Level.SUSPECTED, (1,))]
     assert levels(seen(1), seen(2, 500)) == [(Level.CONFIRMED, (1, 2))]
+
+
+def test_doubtful_witnesses_confirm_only_beside_a_sure_one():
+    stoves = [seen(origin, 300 * origin, doubt=Doubt.SMALL) for origin in (1, 2, 3)]
+    assert levels(*stoves) == [(Level.SUSPECTED, (1, 2, 3))]
+    assert levels(stoves[0], seen(4)) == [(Level.CONFIRMED, (1, 4))]
+
+
+def test_a_lone_buoy_notifies_and_a_lone_smoke_sensor_does_not():
+    verdicts = judge([seen(1), seen(2, hazard=Hazard.SURGE)], 0, ConsensusSettings())
+    assert [verdict.notifies for verdict in verdicts] == [False, True]
 
 
 def test_one_node_cannot_be_two_witnesses():
