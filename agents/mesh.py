@@ -17,6 +17,7 @@ from tocsin.comms.keys import SignedRoster
 from tocsin.comms.kinds import UPDATE, kind_of
 from tocsin.comms.ledger import Entry
 from tocsin.comms.links import Link
+from tocsin.comms.neighbours import HELLO_INTERVAL_S
 from tocsin.comms.parcels import Transfer
 from tocsin.comms.wire import RejectedError
 from tocsin.runtime import Heard, Priority, Shared, on
@@ -57,7 +58,8 @@ class MeshAgent(StandardAgent):
         self._store = MeshStore(self.node, self.settings.keys, self._links)
         self._mesh = self._store.mesh
         self._timer = self.timer(self._transmit)
-        self._neighbour_changes = 0
+        self._neighbour_changes, self._listed_s = 0, -math.inf
+        self._neighbours: tuple[Neighbour, ...] = ()
         self._radio_w: float | None = None
         self._barred: frozenset[int] = frozenset()
 
@@ -187,9 +189,11 @@ class MeshAgent(StandardAgent):
             self._announce_barred()
         self._store.save(sync)
         self._schedule()
+        kinds = {entry.record.kind for entry in entries}
         for cls in self.node.bus.shared_types() if entries else ():
-            for heard in self._decode(entries, cls):
-                self.publish(heard)
+            if kind_of(cls).number in kinds:
+                for heard in self._decode(entries, cls):
+                    self.publish(heard)
 
     def _announce_barred(self) -> None:
         before, self._barred = self._barred, self._mesh.trust.barred
@@ -218,6 +222,7 @@ class MeshAgent(StandardAgent):
         if self._mesh.trust.adopt(roster):
             self.node.store.put("roster", roster)
             self._mesh.review_trust()
+            self._listed_s = -math.inf
             for lane in self._mesh.lanes:
                 if isinstance(lane, Gossip):  # A newcomer's records were refused until now.
                     lane.repair.doubt(self.now_s)
@@ -256,12 +261,14 @@ class MeshAgent(StandardAgent):
         mesh = self._mesh
         changes = sum([lane.neighbourhood.changes for lane in mesh.lanes])
         if changes != self._neighbour_changes:
-            self._neighbour_changes = changes
+            self._neighbour_changes, self._listed_s = changes, -math.inf
             self._choose_links(mesh.urgency)
-        neighbours = tuple(
-            Neighbour(node_id, member.name, link_name, peer.rssi_dbm and round(peer.rssi_dbm, 1))
-            for (link_name, _), lane in zip(self._links, mesh.lanes, strict=True)
-            for node_id, peer in lane.neighbourhood.peers.items()
-            if (member := mesh.trust.member(node_id))
-        )
-        self.publish(MeshState(neighbours, dict(mesh.counts), mesh.keyring.epoch))
+        if self.now_s >= self._listed_s + HELLO_INTERVAL_S:
+            self._listed_s = self.now_s
+            self._neighbours = tuple(
+                Neighbour(node_id, member.name, link_name, peer.rssi_dbm and round(peer.rssi_dbm))
+                for (link_name, _), lane in zip(self._links, mesh.lanes, strict=True)
+                for node_id, peer in lane.neighbourhood.peers.items()
+                if (member := mesh.trust.member(node_id))
+            )
+        self.publish(MeshState(self._neighbours, dict(mesh.counts), mesh.keyring.epoch))

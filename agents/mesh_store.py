@@ -45,7 +45,7 @@ class MeshStore:
     def save(self, sync: bool = False) -> None:
         """Put what has changed in the store, and on the disk if a frame's safety depends on it."""
         store, mesh = self._node.store, self.mesh
-        if mesh.ledger.unsaved:
+        if filed := bool(mesh.ledger.unsaved):
             self._save_records()
         if mesh.parcels.unsaved:
             self._save_fragments()
@@ -55,8 +55,10 @@ class MeshStore:
         if mesh.keyring.unsaved:
             mesh.keyring.unsaved, sync = False, True
             store.put("grants", list(mesh.keyring.grants.values()))
-        sync = sync or any(lane.unsaved for lane in mesh.lanes)
-        if sync or any(lane.spool_unsaved for lane in mesh.lanes):
+        spooled = False
+        for lane in mesh.lanes:
+            sync, spooled = sync or lane.unsaved, spooled or lane.spool_unsaved
+        if sync or spooled or filed:
             self.save_lanes()
         if sync:
             self._node.sync()

@@ -157,4 +157,4 @@ def measure(seed: int) -> Iterator[Figure]:
 
 
 if __name__ == "__main__":
-    publish(measure(seed=int(sys.argv[1]) if sys.argv[1:] else 0))
+    publish(measure(seed=int(sys.argv[1]) if sys.argv[1:] else 1))

@@ -27,7 +27,8 @@ ROLL_CALL_S = 3600.0
 class Beacon:
     """It carries the digest, and alerts that this node was spared from relaying.
 
-    It does that for the first few alerts, and for all once the neighbourhood is damaged.
+    It does that for the first few alerts, and for all once neighbours have fallen silent or such a
+    listener has pleaded for it.
     """
 
     def __init__(
@@ -59,16 +60,20 @@ class Beacon:
             self._put_off(now_s)
         if self._ledger.alerts <= FIRST_ALERTS:
             self._first.add(slot)
-        if self._first or self._is_damaged(now_s):
+        if self._first or self._owes_all(now_s):
             # Once the alert's own wave has passed.
             soon_s = now_s + SOON_SHARE * self._quiet_s * self._random.uniform(0.4, 1.0)
             self.due_s = min(self.due_s, soon_s)
         elif not self._neighbourhood.lost:
             self._put_off(now_s)  # While alerts keep coming, their relays carry digests to all.
 
+    def heed_plea(self, now_s: float) -> None:
+        self._first |= self._unsaid.keys()
+        self.due_s = min(self.due_s, now_s + SOON_SHARE * self._quiet_s * self._random.random())
+
     def load(self, now_s: float) -> None:
         """Queue the alerts that it should carry."""
-        slots = self._unsaid if self._is_damaged(now_s) else self._first
+        slots = self._unsaid if self._owes_all(now_s) else self._first
         for slot in sorted(slots):
             if alert := self._unsaid.pop(slot, None):
                 self._outbox.add(Pending(alert, Tier.LATE, now_s))
@@ -79,11 +84,11 @@ class Beacon:
         for pending in packed:
             self._unsaid.pop(pending.entry.record.slot, None)
             self._first.discard(pending.entry.record.slot)
-        owes = self._first or (self._unsaid and self._is_damaged(now_s))
+        owes = self._first or (self._unsaid and self._owes_all(now_s))
         if not owes or not now_s < self.due_s < math.inf:
             self._put_off(now_s)
 
-    def _is_damaged(self, now_s: float) -> bool:
+    def _owes_all(self, now_s: float) -> bool:
         silent_share, soon_s = self._neighbourhood.silent_share, SOON_SHARE * self._quiet_s
         if silent_share(now_s - GRACE * HELLO_INTERVAL_S) > DAMAGED_SHARE:
             return True

@@ -6,6 +6,7 @@ from tocsin.comms.beacon import Beacon
 from tocsin.comms.budget import Tier
 from tocsin.comms.courier import Courier
 from tocsin.comms.frames import Frame
+from tocsin.comms.kinds import PLEA
 from tocsin.comms.lane import DAY_S, Draft, Holdings, Lane, LaneState
 from tocsin.comms.ledger import Entry
 from tocsin.comms.links.base import LinkTraits
@@ -50,8 +51,18 @@ class Gossip(Lane):
     def pass_on(self, entry: Entry, sender: NodeId, now_s: float) -> None:
         if not self.traits.all_hear_all:
             self.relay.relay(entry, sender, now_s)
-            if entry.kind.priority is Priority.ALERT and not entry.renews:
+            if entry.kind is PLEA:
+                if entry.record.key == self._node.own_id:
+                    self.relay.pleaded_until_s = entry.expires_s
+                    self._beacon.heed_plea(now_s)
+            elif entry.kind.priority is Priority.ALERT and not entry.renews:
                 self._beacon.heard(entry, now_s)
+
+    def take_deaf_holders(self) -> list[NodeId]:
+        """Neighbours that hold an alert which this node lacks, and do not hear it ask."""
+        asked, self.repair.unanswered_by = self.repair.unanswered_by, []
+        peers, own_id = self.neighbourhood.peers, self._node.own_id
+        return [n for n in asked if n in peers and own_id not in (peers[n].hears or {own_id})]
 
     def cannot_open(self, now_s: float) -> None:
         """The key may have changed. Speak up, so that a neighbour can hand over the new one."""

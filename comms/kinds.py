@@ -48,7 +48,9 @@ REPORT, REVOCATION = _BUILT_IN[Report], _BUILT_IN[Revocation]
 # The manifests of large objects.
 UPDATE = Kind(65, Priority.ROUTINE, math.inf, 32, frozenset({Role.ROOT}))
 PARCEL = Kind(66, Priority.BULK, 24 * 3600.0, 2, MEMBERS)
-_BY_NUMBER = {kind.number: kind for kind in (*_BUILT_IN.values(), UPDATE, PARCEL)}
+# "I depend on the node that my key names, and it cannot hear me." Every node relays it.
+PLEA = Kind(67, Priority.ALERT, 6 * 3600.0, 4, frozenset())
+_BY_NUMBER = {kind.number: kind for kind in (*_BUILT_IN.values(), UPDATE, PARCEL, PLEA)}
 
 
 @cache

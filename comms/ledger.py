@@ -15,6 +15,7 @@ AGE_TOLERANCE_S = 60.0
 # Other records leave a digest's top six bits alone, so these show whether an alert is missing.
 ROUTINE_MASK = (1 << 26) - 1
 RENEWAL_SHARE = 0.35  # Of its lifetime. A record replaced sooner has something new to say.
+BUSY_S = 40.0
 SUSPECTS_MAX = 3  # Of each sort: the newest, the next to expire and the last expired.
 
 
@@ -49,6 +50,7 @@ class Ledger:
         self.alerts = 0  # How many of them are alerts that will pass.
         self.unsaved: dict[Slot, None] = {}  # Slots changed or emptied since the owner last saved.
         self._allowances: defaultdict[tuple[NodeId, int], set[Slot]] = defaultdict(set)
+        self._replacements: dict[int, Entry] = {}  # By the change that each made to the digest.
         self._expiries: list[tuple[float, int]] = []  # A heap, which may hold outdated items.
         self._newest: deque[Entry] = deque(maxlen=SUSPECTS_MAX)
         self._lapsed: deque[Entry] = deque(maxlen=SUSPECTS_MAX)
@@ -124,8 +126,14 @@ class Ledger:
             return remainders[0]
         if held := remainders.keys() & self.live.keys():
             return [*remainders[min(held)], self.live[min(held)]]
-        renewed = (e for e in self.live.values() if e.fingerprint ^ e.replaced in remainders)
-        return next(([*remainders[e.fingerprint ^ e.replaced], e] for e in renewed), None)
+        if held := remainders.keys() & self._replacements.keys():
+            return [*remainders[min(held)], self._replacements[min(held)]]
+        return None
+
+    def is_busy(self, now_s: float) -> bool:
+        """Whether so much news is under way that digests must differ."""
+        newest = self._newest
+        return len(newest) == SUSPECTS_MAX and newest[0].received_s > now_s - BUSY_S
 
     def _suspects(self, now_s: float) -> list[tuple[int, list[Entry]]]:
         soon_s, lately_s = now_s + AGE_TOLERANCE_S, now_s - AGE_TOLERANCE_S
@@ -151,6 +159,8 @@ class Ledger:
             return  # A collision: the record still spreads and counts, but is not repaired.
         self.live[entry.fingerprint] = entry
         self._count(entry, 1)
+        if entry.replaced:
+            self._replacements[entry.fingerprint ^ entry.replaced] = entry
         self._newest.append(entry)
         if len(self._expiries) > 2 * len(self.live) + 64:
             self._expiries = sorted((e.expires_s, n) for n, e in self.live.items())
@@ -161,6 +171,7 @@ class Ledger:
         if was_live := self.live.get(entry.fingerprint) is entry:
             del self.live[entry.fingerprint]
             self._count(entry, -1)
+            self._replacements.pop(entry.fingerprint ^ entry.replaced, None)
         return was_live
 
     def _count(self, entry: Entry, step: int) -> None:

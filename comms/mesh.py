@@ -13,7 +13,7 @@ from tocsin.comms.frames import Fragment, Frame
 from tocsin.comms.gossip import Gossip
 from tocsin.comms.keyring import Grant, KeyChange, Keyring
 from tocsin.comms.keys import Keys
-from tocsin.comms.kinds import PARCEL, REVOCATION, UPDATE, Kind, kind_numbered
+from tocsin.comms.kinds import PARCEL, PLEA, REVOCATION, UPDATE, Kind, kind_numbered
 from tocsin.comms.lane import Holdings, Lane, LaneState
 from tocsin.comms.ledger import Entry, Ledger
 from tocsin.comms.links.base import LinkTraits, Way
@@ -24,6 +24,7 @@ from tocsin.comms.uplink import Uplink
 from tocsin.comms.wire import RejectedError
 from tocsin.runtime.messages import Priority
 
+PLEA_GAP_S = 3600.0
 VERSION_LEASE = 16  # Small, since every reboot skips the rest of it, and versions are varints.
 
 
@@ -94,6 +95,8 @@ class Mesh:
         if (draft := lane.next_draft(now_s)) is None:
             return None
         self.counts["sent"] += 1
+        if isinstance(lane, Gossip) and lane.repair.unanswered_by:
+            self._plead(lane.take_deaf_holders()[-1:], now_s)
         self.keyring.advance(now_s)
         return self.keyring.seal(draft.frame, draft.epoch)
 
@@ -254,6 +257,13 @@ class Mesh:
             raise RejectedError("no_room")
         for number, data in enumerate(fragments):
             self.parcels.take(Fragment(entry.fingerprint, number, data))
+
+    def _plead(self, holders: Iterable[int], now_s: float) -> None:
+        """Reach them the long way round, if there is one."""
+        for holder in holders:
+            last = self.ledger.entries.get((PLEA.number, self._keys.id, holder))
+            if last is None or last.sent_s < now_s - PLEA_GAP_S:
+                self.share(PLEA, holder, b"", now_s)
 
     def _say_again(self, gossip: Gossip, now_s: float) -> None:
         """A neighbour has been dropping this node's frames, and with them its alerts."""

@@ -11,8 +11,10 @@ HELLO_INTERVAL_S = 900.0
 SILENCE_MAX_S = 3000.0  # Three hellos in a row.
 QUALITY_WEIGHT = 0.15
 QUALITY_GOOD = 0.6
+QUALITY_PROVEN = 0.74  # Heard twice in a row, at least.
 GAP_MAX = 32  # A longer gap in a counter is a reboot or an absence, not a weak link.
 LISTED_MIN = 3
+BEHIND_GATE_MIN = 4
 
 
 @dataclass(slots=True)
@@ -52,13 +54,13 @@ class Neighbourhood:
 
     def forget(self, before_s: float, barred: Set[NodeId] = frozenset()) -> None:
         for node_id in [n for n, p in self.peers.items() if p.heard_s < before_s or n in barred]:
-            if self.peers.pop(node_id).quality >= QUALITY_GOOD and node_id not in barred:
+            if self.peers.pop(node_id).quality >= QUALITY_PROVEN and node_id not in barred:
                 self.lost.add(node_id)
             self._changed()
 
     def silent_share(self, since_s: float) -> float:
         """Of the neighbours that used to be heard well."""
-        heard_s = [p.heard_s for p in self.peers.values() if p.quality >= QUALITY_GOOD]
+        heard_s = [p.heard_s for p in self.peers.values() if p.quality >= QUALITY_PROVEN]
         silent = len(self.lost) + sum([at_s < since_s for at_s in heard_s])
         return silent / (len(self.lost) + len(heard_s) or 1)
 
@@ -102,6 +104,16 @@ class Neighbourhood:
                 relays += view.seniors.keys() & further
         return audience <= reached
 
+    def gatekeepers(self, audience: frozenset[NodeId]) -> frozenset[NodeId]:
+        """Those of `audience` that lead on to several nodes which no other neighbour hears."""
+        listeners, peers = self._seen().listeners, self.peers
+
+        def behind(node_id: NodeId) -> int:
+            beyond = (peers[node_id].hears or frozenset()) - peers.keys() - {self._own_id}
+            return sum([listeners[n] <= audience for n in beyond])
+
+        return frozenset(n for n in audience & peers.keys() if behind(n) >= BEHIND_GATE_MIN)
+
     def turn_after(self, sender: NodeId) -> int | None:
         """How many neighbours would tell more nodes than this one by relaying `sender`.
 
@@ -143,9 +155,9 @@ class _View:
         for listener, hears in told.items():
             for speaker in hears:
                 self.listeners.setdefault(speaker, set()).add(listener)
+        self.known = {own_id, *peers, *self.listeners}
         self.guards: bool | None = None
         self.turns: dict[NodeId, int] = {}
-        self.known = {own_id, *peers, *self.listeners}
         # Neighbours that outrank this node, each with those that it knows to be its audience.
         self.seniors = {
             n: self.listeners.get(n, set()) & hears

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from tocsin.comms.budget import Tier
 from tocsin.comms.frames import OVERHEAD_BYTES
+from tocsin.comms.kinds import PLEA
 from tocsin.comms.ledger import Entry, Ledger
 from tocsin.comms.neighbours import Neighbourhood
 from tocsin.comms.outbox import Outbox, Pace, Pending, tier_of
@@ -15,7 +16,7 @@ from tocsin.runtime.messages import NodeId
 # In beats.
 BRIDGE_WAIT = 5.0
 TURN_JITTER = (0.02, 0.1)
-REPEAT_WAIT = (7.5, 12.5)
+REPEAT_WAIT = (5.0, 8.0)
 STANDBY_WAIT = (12.0, 20.0)
 SIGNED_HOLD = 25.0
 UNSIGNED_HOLD = 70.0
@@ -35,6 +36,7 @@ class Relay:
         pace: Pace,
         frame_max_bytes: int,
     ) -> None:
+        self.pleaded_until_s = -math.inf  # A listener that this node cannot hear depends on it.
         self._outbox = outbox
         self._neighbourhood = neighbourhood
         self._ledger = ledger
@@ -66,7 +68,11 @@ class Relay:
             audience = frozenset(n for n in audience if self._may_lack(n, entry, now_s))
         else:
             audience = neighbourhood.missed_by(origin, audience)
-        if neighbourhood.guards_the_unheard(self._trust.roster):
+        if (
+            entry.kind is PLEA
+            or now_s < self.pleaded_until_s
+            or neighbourhood.guards_the_unheard(self._trust.roster)
+        ):
             pending = Pending(entry, tier, now_s, None, senders)
         elif not audience:
             return
@@ -95,9 +101,15 @@ class Relay:
             self._outbox.add(pending)
 
     def sent(self, packed: Sequence[Pending], now_s: float) -> None:
-        """A new alert goes once more if no neighbour is heard to pass it on."""
+        """A new alert goes once more if a neighbour should pass it on, and none is heard to."""
         for pending in packed:
-            if pending.repeats and (audience := self._neighbourhood.audience()):
+            if pending.repeats:
+                audience = self._neighbourhood.audience()
+            elif pending.tier is Tier.FRESH and pending.audience:
+                audience = self._neighbourhood.gatekeepers(pending.audience)
+            else:
+                continue
+            if audience:
                 due_s = now_s + self._pace.wait_s(*REPEAT_WAIT)
                 self._outbox.add(Pending(pending.entry, Tier.LATE, due_s, audience, standby=True))
 

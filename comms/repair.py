@@ -21,6 +21,7 @@ TRICKLE_SHORTEST = 6.0
 ANSWER_WAIT = (0.3, 2.0)
 OFFER_WAIT = (10.0, 35.0)
 IN_FLIGHT = 15.0
+HOLD_BACK_MAX = 150.0
 
 TRICKLE_LONGEST_S = 1800.0
 ASKS_MAX = 4
@@ -35,6 +36,8 @@ class Repair:
         self, own_id: NodeId, outbox: Outbox, ledger: Ledger, pace: Pace, now_s: float
     ) -> None:
         self.tier = Tier.LATE  # Of what it has to say: routine, unless an alert may be missing.
+        self.unanswered_by: list[NodeId] = []  # Twice asked for an alert in vain. For the owner.
+        self._given_up_on: set[NodeId] = set()  # And no digest of theirs explained since.
         self._own_id = own_id
         self._outbox = outbox
         self._ledger = ledger
@@ -45,7 +48,7 @@ class Repair:
         self._differences_seen: deque[int] = deque(maxlen=64)
         self._asks = 0
         self._rest_s, self._rest_until_s = 0.0, -math.inf
-        self._speak_s = math.inf
+        self._speak_s = self._held_back_s = math.inf
         self._asking: NodeId | None = None
         self._wants: set[int] = set()
         self._inventory_from: int | None = None
@@ -74,11 +77,13 @@ class Repair:
             self._trickle.agree()
         elif frame.ask == self._own_id:
             self._send(missing, sender, ANSWER_WAIT, now_s)
-        elif frame.ask is None and hears_us:
+        elif frame.ask is None and hears_us and not self._ledger.is_busy(now_s):
             # It will probably notice and ask, which is cheaper than several nodes answering.
             settled_s = now_s - self._pace.beat_s * IN_FLIGHT
             missed = [entry for entry in missing if entry.received_s <= settled_s]
             self._offers[sender] = self._send(missed, sender, OFFER_WAIT, now_s)
+        if missing is not None:
+            self._given_up_on.discard(sender)
         if self._disputes and missing is not None:
             self._disputes.pop(sender, None)
             self._review(now_s)
@@ -94,10 +99,12 @@ class Repair:
             if self._disputes:
                 self._review(now_s)
                 lonely = False
-            if self._disputes and self._asking is None:
+            if self._disputes and self._waits_for_calm(now_s):
+                self._trickle.disagree(now_s)
+            elif self._disputes and self._asking is None:
                 # Each in turn, since the first may not hear this node.
                 self._asking = list(self._disputes)[-1 - self._asks % len(self._disputes)]
-                self._asks += 1
+                self._asks, self._held_back_s = self._asks + 1, math.inf
                 if self._asks >= ASKS_MAX:
                     self._give_up(now_s)
             if lonely or self._asking:
@@ -150,9 +157,20 @@ class Repair:
         if len(self._disputes) > DISPUTES_MAX:
             del self._disputes[next(iter(self._disputes))]
 
+    def _waits_for_calm(self, now_s: float) -> bool:
+        """In a burst, what is missing is mostly on its way, and asking would add to the jam."""
+        self._held_back_s = min(self._held_back_s, now_s)
+        return (
+            self._ledger.is_busy(now_s)
+            and now_s < self._held_back_s + HOLD_BACK_MAX * self._pace.beat_s
+        )
+
     def _give_up(self, now_s: float) -> None:
         """A dispute that repair cannot settle must fade, or it would drain the battery."""
         rest_s = min(max(2 * self._rest_s, REST_MIN_S), REST_MAX_S)
+        if self.tier is Tier.LATE:
+            self.unanswered_by = [n for n in self._disputes if n in self._given_up_on]
+            self._given_up_on.update(self._disputes)
         self._disputes.clear()
         self._review(now_s)
         self._rest_s, self._rest_until_s = rest_s, now_s + rest_s
@@ -162,7 +180,7 @@ class Repair:
         explain = self._ledger.missing_from
         self._disputes = {n: d for n, d in self._disputes.items() if explain(d, now_s) is None}
         if not self._disputes:
-            self._asks, self._rest_s = 0, 0.0
+            self._asks, self._rest_s, self._held_back_s = 0, 0.0, math.inf
             self._trickle.settle(now_s)
 
     def _answer_inventory(self, sender: NodeId, inventory: Inventory, now_s: float) -> None:

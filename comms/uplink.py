@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from tocsin.comms.budget import Tier
 from tocsin.comms.frames import Frame
-from tocsin.comms.kinds import kind_of
+from tocsin.comms.kinds import PLEA, kind_of
 from tocsin.comms.lane import Draft, Holdings, Lane, LaneState
 from tocsin.comms.ledger import Entry
 from tocsin.comms.links.base import LinkTraits, Way
@@ -30,7 +30,7 @@ class Uplink(Lane):
             self.offer(entry, True, now_s)
 
     def offer(self, entry: Entry, bridged: bool, now_s: float) -> None:
-        if self.traits.way is Way.IN or entry.kind is kind_of(Beat):
+        if self.traits.way is Way.IN or entry.kind in (kind_of(Beat), PLEA):
             return
         if entry.kind.priority is Priority.ALERT:
             self._add_to_spool(entry)

@@ -1,6 +1,7 @@
 """What the links on a serial port have in common."""
 
 import asyncio
+import os
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -46,24 +47,12 @@ class Modem(Link, Generic[Reply]):
     async def transmit(self, frame: bytes) -> None: ...
 
     async def run(self, port: Port) -> None:
-        async with open_serial(self.settings.device, self.baud) as (reader, writer):
-            self._writer, self._failure = writer, asyncio.get_running_loop().create_future()
-            self._replies: asyncio.Queue[Reply | None] = asyncio.Queue()
-            tasks = [
-                asyncio.create_task(job) for job in (self._read(reader, port), self._tend(port))
-            ]
-            try:
-                jobs = [self._failure, *tasks]
-                done, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
-                raise DeviceError(next(job for job in jobs if job in done).result())
-            except (DeviceError, OSError) as error:
-                raise DeviceError(f"{self.settings.device}: {error}") from None
-            finally:
-                self._writer = None
-                self._replies.put_nowait(None)
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*tasks, return_exceptions=True)
+        try:
+            await self._serve(port)
+        except (DeviceError, OSError) as error:
+            code = getattr(error, "errno", None)
+            reason = os.strerror(code) if code else error
+            raise DeviceError(f"{self.settings.device}: {reason}") from None
 
     async def send(self, frame: bytes) -> None:
         async with self._conversation():
@@ -113,6 +102,24 @@ class Modem(Link, Generic[Reply]):
                 if connection is self._failure:
                     self.fail(str(error) or "no answer in time")
                 raise
+
+    async def _serve(self, port: Port) -> None:
+        async with open_serial(self.settings.device, self.baud) as (reader, writer):
+            self._writer, self._failure = writer, asyncio.get_running_loop().create_future()
+            self._replies: asyncio.Queue[Reply | None] = asyncio.Queue()
+            tasks = [
+                asyncio.create_task(job) for job in (self._read(reader, port), self._tend(port))
+            ]
+            try:
+                jobs = [self._failure, *tasks]
+                done, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
+                raise DeviceError(next(job for job in jobs if job in done).result())
+            finally:
+                self._writer = None
+                self._replies.put_nowait(None)
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _tend(self, port: Port) -> str:
         async with self._conversation():

@@ -142,3 +142,18 @@ def test_a_new_key_shuts_out_the_thief_and_reaches_a_node_that_was_off(line):
     bed.run(minutes=10)
     assert [believed(probe) for probe in bed] == [[]] + [[(Level.SUSPECTED, (4,))]] * 3
     assert authority.network_key not in bed[2].station.disk.serialize()
+
+
+def test_a_node_enrolled_later_brings_the_roster_that_makes_it_a_witness(line):
+    bed, authority = line()
+    bed[3].power_off()
+    bed[3].station.keys = authority.replace("node-3")
+    bed[3].station.set_database_aside()
+    bed[3].power_on()
+    witness(bed[3])
+    bed.run(minutes=10)
+    assert believed(bed[0]) == []
+
+    bed[3].publish(Signed(roster_update(authority)))
+    bed.run(minutes=30)
+    assert believed(bed[0]) == [(Level.SUSPECTED, (5,))]

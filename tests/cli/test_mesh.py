@@ -187,6 +187,7 @@ def test_a_mistaken_command_changes_nothing(town, tmp_path):
         ),
         ("did you mean 'ridge'", ("rekey", network, "--retire", "rigde", "--via", hall), {}),
         ("--save FILE", ("rekey", network), {}),
+        ("--keep-all", ("rekey", network, "--save", tmp_path / "new"), {}),
         ("another network", ("rekey", tmp_path / "other", "--via", hall), {}),
         ("exists already", ("operator", network, "bob", "--key", key, "--via", hall), UNLOCKED),
         ("not a file that", ("send", key, "--via", hall), {}),

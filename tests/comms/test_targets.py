@@ -30,3 +30,10 @@ def test_batched_readings_take_a_third_of_a_floods_airtime(ground):
 
 def test_verdicts_agree_soon_after_sides_that_had_forgotten_each_other_meet(ground):
     assert 0 < heal_s(ground, seed=0) <= 600
+
+
+def test_nodes_that_only_a_one_way_link_leads_to_plead_the_long_way_round(monkeypatch):
+    monkeypatch.setitem(mesh.ALERTS, 30, 40)
+    ground = Ground.fresh(30, seed=1)
+    assert ground.connected().sum() > ground.connected(two_way=True).sum()
+    assert mesh.alert_figures([ground], seed=0)["alert_reach"] >= 0.99

@@ -134,13 +134,14 @@ def revoke(name: str, key_file: Path, via: Path | None, save: Path | None, as_js
 
     route, signer = Route(via, save), Operator.load(key_file, passphrase(new=False))
     member = named(route.trust.roster if route.trust else signer.roster, name)
-    what = f"Revoked {member.name} (id {member.id})."
+    what = f"Signed the order to revoke {member.name} (id {member.id})."
     route.deliver(signer.revoke(member), what, as_json, id=member.id)
 
 
 @mesh.command(epilog="Example: tocsin mesh rekey town --retire ridge --via town/creek/node.yaml")
 @network_argument
 @click.option("--retire", multiple=True, metavar="NAME", help="Leave out this node.")
+@click.option("--keep-all", is_flag=True, help="With --save: no node is to be left out.")
 @click.option(
     "--after-min",
     type=click.IntRange(0, 7 * 24 * 60),
@@ -152,6 +153,7 @@ def revoke(name: str, key_file: Path, via: Path | None, save: Path | None, as_js
 def rekey(
     network: Path,
     retire: tuple[str, ...],
+    keep_all: bool,
     after_min: int,
     via: Path | None,
     save: Path | None,
@@ -162,6 +164,11 @@ def rekey(
 
     route = Route(via, save)
     authority = route.load_authority(network)
+    if save and not (retire or keep_all):
+        raise BadInput(
+            "with --save, no node can say who was revoked, and a stolen one would get the new key; "
+            "add --retire NAME for each, or --keep-all"
+        )
     names = route.retire(authority, retire, pardon=False)
     authority.change_network_key()
     authority.save_root(network)
