@@ -1,16 +1,89 @@
-"""Every solver on Paradise in one traffic model, and a replay of the Camp Fire's sightings."""
+"""Every solver on Paradise, a replay of the Camp Fire, and Roxborough through many fires."""
 
-from bench.common import Figure, data_folder, publish
+import cmath
+import math
+from random import Random
+
+import numpy as np
+from msgspec.structs import replace
+
+from bench.common import ROOT, Figure, data_folder, publish
 from tocsin.agents.evacuation.plan import plan_evacuation
 from tocsin.agents.evacuation.road_files import read_roads
 from tocsin.agents.evacuation.tables import read_destinations, read_origins
 from tocsin.agents.evacuation.threats import read_fire
 from tocsin.agents.evacuation.town import Town
+from tocsin.runtime.errors import InputError
+from tocsin.sim.exodus import Exodus, evacuate
+from tocsin.sim.people import HORIZON_S
+from tocsin.sim.run import simulate
+from tocsin.sim.scenario import Fire, Spot, load_scenario
+from tocsin.sim.world import World
 
 FOLDER = data_folder() / "evac/paradise"
 ORDER = "06:50"  # An assumption: about when a node at the ignition would have confirmed the fire.
 BUFFER_S = 600
+IGNITIONS = 12
+NETWORK_H = 1.75  # The last plan then holds: nearly everybody has left.
+LANGUAGE_GAPS_MIN = (15, 60, 120)
 SOURCE = "real roads, simulated traffic"
+
+
+def roxborough_figures() -> list[Figure]:
+    """Whole runs: the nodes detect, agree and plan. Each fire starts 2 km upwind of the town."""
+    base, random = load_scenario(ROOT / "examples/evacuation.yaml"), Random(0)
+    planned_s, static_s, gaps, later = [], [], [], 0
+    for seed in range(IGNITIONS):
+        from_deg = 360 * (seed + random.random()) / IGNITIONS
+        upwind_m = cmath.rect(1900, math.radians(90 - from_deg))
+        fire = Fire(0.5, Spot(39.457, -105.075, upwind_m.real, upwind_m.imag))
+        weather = replace(base.weather, wind_from_deg=from_deg)
+        scenario = replace(base, weather=weather, fires=(fire,), duration_h=NETWORK_H)
+        try:
+            outcome = simulate(scenario, seed)
+        except InputError:  # On a lake, or off the raster.
+            continue
+        if outcome.exodus is None:
+            continue
+        order_s, people = outcome.exodus.order_s, base.people
+        world = World(replace(scenario, duration_h=order_s / 3600 + 4), seed)
+        for plans, times_s in ((outcome.plans, planned_s), ([], static_s)):
+            times_s.append(evacuate(world, people, order_s, plans, seed).mean_to_safety_s)
+        for gap_min in LANGUAGE_GAPS_MIN:
+            english, every = (
+                mean_left_s(
+                    evacuate(
+                        world,
+                        replace(people, language_gap_min=gap_min, translated=t),
+                        order_s,
+                        [],
+                        seed,
+                    )
+                )
+                for t in (False, True)
+            )
+            gaps.append((gap_min, np.ptp(english), np.ptp(every)))
+            later += (every > english + 1).sum()
+    by_gap = [
+        np.sum([g[1:] for g in gaps if g[0] == gap_min], axis=0) for gap_min in LANGUAGE_GAPS_MIN
+    ]
+    return [
+        Figure("ignitions", len(planned_s), "simulation"),
+        Figure("minutes_to_safety", float(np.mean(planned_s)) / 60, "simulation"),
+        Figure("static_minutes_to_safety", float(np.mean(static_s)) / 60, "simulation"),
+        Figure(
+            "time_saved_vs_static", 1 - sum(planned_s) / sum(static_s), "simulation", at_least=0.35
+        ),
+        Figure(
+            "language_gap_ratio", float(min(a / b for a, b in by_gap)), "simulation", at_least=2
+        ),
+        Figure("groups_that_leave_later", int(later), "simulation", at_most=0),
+    ]
+
+
+def mean_left_s(exodus: Exodus) -> np.ndarray:
+    left_s = np.minimum(exodus.left_s, exodus.order_s + HORIZON_S)
+    return np.bincount(exodus.group_of, left_s) / np.bincount(exodus.group_of)
 
 
 def main() -> None:
@@ -36,6 +109,7 @@ def main() -> None:
                 SOURCE,
             ),
             Figure("camp_fire_plan_cpu_s", replay["plan_s"], SOURCE),
+            *roxborough_figures(),
         ]
     )
 

@@ -74,7 +74,8 @@ class Chronicle:
             self._check_informed(story)
 
     def _note_fault(self, station: Station, fault: Fault) -> None:
-        if fault.reason:
+        # Every node saturates just before it burns.
+        if fault.reason and not fault.reason.startswith("saturated"):
             self._tell("fault", f"{station.name}, {fault.part}: {fault.reason}")
 
     def _judge(self, station: Station, verdict: Verdict) -> None:

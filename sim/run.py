@@ -9,8 +9,10 @@ from tocsin.agents.status import describe_verdict
 from tocsin.runtime.errors import InputError, suggest
 from tocsin.runtime.messages import Level
 from tocsin.sim.chronicle import Chronicle, Moment
+from tocsin.sim.exodus import Exodus, Plans, evacuate
 from tocsin.sim.film import Film, Shot, shot_times_s
 from tocsin.sim.network import Network
+from tocsin.sim.planning import add_planners
 from tocsin.sim.scenario import NodeFault, Scenario
 from tocsin.sim.station import Station
 from tocsin.sim.world import World
@@ -23,6 +25,8 @@ class Outcome:
     shots: list[Shot]
     links: list[tuple[int, int]]
     world: World
+    plans: Plans = ()
+    exodus: Exodus | None = None
 
 
 def simulate(
@@ -39,6 +43,7 @@ def simulate(
                 network.loop.call_at(burns_s, station.burn)
         for fault in scenario.faults:
             _schedule(fault, network)
+        plans = add_planners(network, scenario.people) if scenario.people else []
         times_s = shot_times_s(world)
         for number, time_s in enumerate(times_s, start=1):
             network.run_until(time_s)
@@ -46,7 +51,11 @@ def simulate(
             progress(number / len(times_s))
         summary = _summary(world, network, chronicle, film.shots[-1])
     moments = sorted(chronicle.moments, key=lambda moment: moment.time_s)
-    return Outcome(summary, moments, film.shots, network.channel.links, world)
+    exodus = None
+    if scenario.people and chronicle.first_confirmed_s is not None:
+        exodus = evacuate(world, scenario.people, chronicle.first_confirmed_s, plans, seed)
+        summary["evacuation"] = exodus.summary() | {"plans": len({p.exits for _, p in plans})}
+    return Outcome(summary, moments, film.shots, network.channel.links, world, plans, exodus)
 
 
 def _schedule(fault: NodeFault, network: Network) -> None:

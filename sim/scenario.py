@@ -16,6 +16,7 @@ from tocsin.runtime.settings import Fraction, NonNegative, Positive, Problem, Se
 from tocsin.runtime.sites import Site, read_sites
 from tocsin.sim.hardware import HardwareSettings
 from tocsin.sim.landscape import TerrainSettings
+from tocsin.sim.people import PeopleSettings
 from tocsin.sim.radio import RadioSettings
 from tocsin.sim.weather import WeatherSettings
 
@@ -163,6 +164,7 @@ class Scenario(Section, frozen=True):
     fireworks: tuple[Fireworks, ...] = ()
     gauges: tuple[Gauge, ...] = ()
     faults: tuple[NodeFault, ...] = ()
+    people: PeopleSettings | None = None
 
     @property
     def duration_s(self) -> float:

@@ -28,6 +28,7 @@ _ERRORS = {
     "temperature": _Errors(0.0, 0.5, 0.001, 0.05, 0.0, -40.0, 85.0),
     "humidity": _Errors(0.0, 1.5, 0.002, 0.3, 0.0, 0.0, 100.0),
     "wind_speed": _Errors(0.05, 0.1, 0.0, 0.2, 0.15, 0.0, 50.0),  # The noise is gusts.
+    "wind_direction": _Errors(0.0, 5.0, 0.0, 10.0, 0.0, 0.0, 360.0),
 }
 
 

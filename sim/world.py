@@ -1,5 +1,6 @@
 """The truth of a scenario: the air at each site, and when the fire gets there."""
 
+import cmath
 import math
 from collections.abc import Iterable
 from random import Random
@@ -71,13 +72,16 @@ class World:
         smoke = self._haze_ug_m3.item(step) + (0.0 if plumes is None else plumes.item(station))
         dust = self._dust_ug_m3.item(step) + (0.0 if gasless is None else gasless.item(station))
         heat_c = FLAME_HEAT_C * math.exp(min(time_s - self.burns_s[station], 0) / FLAME_WARNING_S)
-        return {
+        air = {
             "pm25": weather.pm25_ug_m3.item(step) + smoke + dust,
             "co": CLEAN_CO_PPM + CO_PPM_PER_UG_M3 * smoke,
             "temperature": weather.temperature_c.item(step) + heat_c,
             "humidity": weather.humidity_pct.item(step),
             "wind_speed": weather.wind_m_s,
         }
+        if self.scenario.people:  # Planners need a vane.
+            air["wind_direction"] = (270 - math.degrees(cmath.phase(weather.wind.item(step)))) % 360
+        return air
 
     def exposure(self, time_s: float) -> tuple[float, float]:
         step = int(time_s / STEP_S)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -82,6 +83,7 @@ class Roads:
     def place(self, point_m: complex) -> Place:
         return self.origin.moved(float(point_m.real), float(point_m.imag))
 
+    @cached_property
     def samples(self) -> tuple[Points, Indexes]:
         """Points along every link, 25 m apart at most, and the link that each is on."""
         along = []

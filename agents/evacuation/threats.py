@@ -28,7 +28,7 @@ _SHORT = {
 
 def fire_on_roads(roads: Roads, places: Sequence[Place], times_s: Sequence[float]) -> Array:
     """For each link, the first time that fire is within 100 m of it."""
-    samples_m, link = roads.samples()
+    samples_m, link = roads.samples
     reached_s = np.full(len(roads.tail), np.inf)
     near = KDTree(plane(samples_m)).query_ball_point(plane(roads.metres(places)), FIRE_REACH_M)
     for samples, time_s in zip(near, times_s, strict=True):
@@ -106,14 +106,11 @@ def read_closures(path: Path, roads: Roads) -> tuple[Array, Array]:
         table.column("cost"),
         table.column("after_min"),
     )
-    point, (samples_m, sample_link) = place_columns(table), roads.samples()
+    point = place_columns(table)
     for line, cells in table.rows:
         if point and cells[point[0]]:
-            at_m = roads.metres([Place(*(table.number(line, cells, column) for column in point))])
-            away_m = np.abs(samples_m - at_m)
-            if away_m.min() > CLOSURE_MAX_M:
-                raise InputError(f"{path}:{line}: no road within {CLOSURE_MAX_M:g} m of that point")
-            links = sample_link[away_m <= away_m.min() + 0.5].tolist()  # Both directions.
+            place = Place(*(table.number(line, cells, column) for column in point))
+            links = links_at(roads, place, f"{path}:{line}")
         else:
             links = links_named(roads, "" if road is None else cells[road], f"{path}:{line}")
         if cost is not None and cells[cost]:
@@ -122,6 +119,15 @@ def read_closures(path: Path, roads: Roads) -> tuple[Array, Array]:
             minutes = table.number(line, cells, after) if after is not None and cells[after] else 0
             unsafe_s[links] = np.minimum(unsafe_s[links], 60 * minutes)
     return unsafe_s, caution
+
+
+def links_at(roads: Roads, place: Place, where: str) -> list[int]:
+    """The piece of road at a point, in both directions."""
+    samples_m, link = roads.samples
+    away_m = np.abs(samples_m - roads.metres([place]))
+    if not away_m.min() <= CLOSURE_MAX_M:
+        raise InputError(f"{where}: no road within {CLOSURE_MAX_M:g} m of that point")
+    return list(np.unique(link[away_m <= away_m.min() + 0.5]).tolist())
 
 
 def links_named(roads: Roads, name: str, where: str) -> list[int]:

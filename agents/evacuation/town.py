@@ -122,7 +122,7 @@ class Town:
 
 def _snap(roads: Roads, places: Sequence[Place], preferred: np.ndarray) -> tuple[Array, Indexes]:
     """The junction for each place, by way of the nearest point on any road."""
-    points_m, (samples_m, link) = roads.metres(places), roads.samples()
+    points_m, (samples_m, link) = roads.metres(places), roads.samples
     ends = np.stack([roads.tail[link], roads.head[link]])
     junction = np.choose(np.abs(roads.junctions_m[ends] - samples_m).argmin(axis=0), ends)
     any_m, any_sample = nearest(samples_m, points_m)

@@ -1,13 +1,13 @@
-"""Warnings for the public."""
+"""Warnings for the public, and getting it out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import Annotated, ClassVar
 
 import msgspec
 
 from tocsin.runtime.geo import Place
-from tocsin.runtime.messages.base import Message, Priority, Shared
+from tocsin.runtime.messages.base import Message, NodeId, Priority, Retained, Shared
 from tocsin.runtime.messages.hazards import Hazard
 
 PER_DEGREE = 10_000
@@ -54,3 +54,34 @@ class PublicWarning(Message, frozen=True):
     order: Order
     short_texts: Mapping[str, str]  # By language.
     cap: bytes
+
+
+class RoadReport(Shared, frozen=True):
+    """From a vehicle, a drone or an operator: about a road by name, or the piece at a place."""
+
+    priority: ClassVar[Priority] = Priority.ALERT
+    lifetime_s: ClassVar[float] = 6 * 3600.0
+
+    road: str = ""
+    place: Place | None = None
+    slowdown: Annotated[float, msgspec.Meta(ge=1)] = 1.0
+    closed: bool = False  # From anybody but an operator, this is only the worst slowdown.
+
+
+class ZonePlan(Shared, frozen=True):
+    priority: ClassVar[Priority] = Priority.ALERT
+    lifetime_s: ClassVar[float] = 2 * 3600.0
+
+    town_id: int
+    generation: Annotated[int, msgspec.Meta(ge=1, lt=1 << 62)]
+    exits: bytes  # For each zone, its destination's place in the list.
+
+
+class Evacuation(Retained, frozen=True):
+    """The plan that this node follows, checked against what it knows of the roads."""
+
+    generation: int
+    planner: NodeId
+    exits: bytes
+    cost_s: Sequence[float]  # By link, to route by.
+    destination: str  # For the homes nearest this node.

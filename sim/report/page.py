@@ -11,6 +11,7 @@ from tocsin.agents.view import render_page
 from tocsin.sim.film import NodeShot, Shot, onset_s
 from tocsin.sim.landscape import CELL_M
 from tocsin.sim.report.pictures import arrival_picture, smoke_picture, terrain_picture
+from tocsin.sim.report.traffic import traffic_data
 from tocsin.sim.run import Outcome
 from tocsin.sim.world import World
 
@@ -23,6 +24,7 @@ _HERE = Path(__file__).parent
 
 def write_report(outcome: Outcome, folder: Path) -> Path:
     body, script = ((_HERE / name).read_text("utf-8") for name in ("body.html", "report.js"))
+    script += (_HERE / "traffic.js").read_text("utf-8")
     page = render_page(f"Tocsin: {outcome.world.scenario.name}", body, script, _data(outcome))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / REPORT_NAME).write_text(page, "utf-8")
@@ -111,6 +113,7 @@ def _data(outcome: Outcome) -> dict[str, Any]:
         ],
         "links": _drawn_links(outcome),
         "events": outcome.moments[:EVENTS_MAX],
+        "evacuation": outcome.exodus and traffic_data(outcome.exodus, world, outcome.shots),
         "fields": NodeShot._fields,
         "shots": [_shot(shot, world) for shot in outcome.shots],
     }

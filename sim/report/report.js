@@ -46,6 +46,9 @@ const charts = {
   airtime: chart("Radio airtime", "% of the last hour; dashed is the limit"),
 };
 
+const showTraffic = DATA.evacuation ? trafficPainter(DATA.evacuation) : () => {};
+if (!DATA.evacuation) document.querySelectorAll(".of-people").forEach((each) => each.remove());
+
 async function firePainter() {
   const image = Object.assign(new Image(), { src: DATA.arrival });
   await image.decode();
@@ -78,6 +81,7 @@ function show(index) {
   map.draw(shot.nodes, shot.hazards, chosen);
   Object.values(charts).forEach((each) => each.seek(shot.time));
   DATA.events.forEach(([time], i) => byId("events").children[i].classList.toggle("later", time > shot.time));
+  showTraffic(index);
   showBelief(shot);
   showNode(shot);
 }

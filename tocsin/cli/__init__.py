@@ -15,6 +15,7 @@ COMMANDS = (
     "mine",
     "evacuate",
     "alert",
+    "road",
     "train",
     "init",
     "node",

@@ -11,6 +11,7 @@ from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, progress_bar
 if TYPE_CHECKING:
     from tocsin.sim.run import Outcome
 
+EXODUS = "{out:,} of {households:,} households got out; the fire caught {caught:,}."
 TIMELINE_LINES = 16
 COLOURS = {"ignition": "red", "suspected": "yellow", "confirmed": "bright_red", "informed": "green"}
 COLOURS |= {"peak": "blue"}
@@ -79,5 +80,7 @@ def _print_timeline(outcome: "Outcome") -> None:
     if left_out := len(by_weight[TIMELINE_LINES:]):
         say(f"  ... and {left_out} more in the report")
     say(f"\n{headline(outcome)}", bold=True)
+    if town := summary.get("evacuation"):
+        say(EXODUS.format(**town))
     counts = ("false_confirmed", "burnt", "brownouts", "duty_cycle_violations")
     say(", ".join(f"{key.replace('_', ' ')}: {summary[key]}" for key in counts))

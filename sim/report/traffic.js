@@ -1,0 +1,28 @@
+
+// Draws the roads and a chart for each group, and returns what shows the cars of one shot.
+function trafficPainter({ shapes, cars, groups, households, out, caught }) {
+  const [all, moving, queued] = ["all", "moving", "queued"].map((name) => svg("path", { class: name }));
+  map.pictures.append(svg("g", { class: "roads" }, all, moving, queued));
+  all.setAttribute("d", Object.values(shapes).join(""));
+
+  byId("people").hidden = false;
+  byId("people-note").textContent = `${out} of ${households} households got out, and the fire caught ${caught}. `
+    + "Blue: % warned. Green: % out of town. How each group hears and responds is assumed.";
+  const charts = groups.map((group) => {
+    const half = group.out_min === null ? "" : `; half out ${Math.round(group.out_min)} min after the warning`;
+    const chart = new TimeChart(byId("people-charts"),
+      { title: group.name, note: `${group.households} homes${half}`, marks, clock, onSeek: seek });
+    const times = shots.map((shot) => shot.time);
+    chart.axes(100);
+    chart.root.append(
+      svg("path", { class: "chosen", d: chart.line(times, group.warned) }),
+      svg("path", { class: "median", d: chart.line(times, group.outBy) }),
+      chart.cursor);
+    return chart;
+  });
+  return (index) => {
+    [moving, queued].forEach((path, i) =>
+      path.setAttribute("d", cars[index][i].map((link) => shapes[link] ?? "").join("")));
+    charts.forEach((chart) => chart.seek(shots[index].time));
+  };
+}

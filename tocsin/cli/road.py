@@ -1,0 +1,61 @@
+"""`tocsin road`."""
+
+from pathlib import Path
+
+import click
+
+from tocsin.cli.mesh import Route, passphrase, route_options
+from tocsin.cli.shell import FILE, BadInput, parse_place
+
+
+@click.command(epilog="Example: tocsin road close Skyway --key duty.key --via node.yaml")
+@click.argument("state", type=click.Choice(["close", "avoid", "open"]))
+@click.argument("where", metavar="NAME|LAT,LON")
+@click.option("--roads", type=FILE, help="The planners' map. By default, the --via node's.")
+@click.option(
+    "--cost",
+    type=click.FloatRange(1, 20),
+    default=5,
+    show_default=True,
+    help="To avoid: how many times longer it counts.",
+)
+@click.option("--key", "key_file", type=FILE, required=True, help="An operator's key.")
+@route_options
+def road(
+    state: str,
+    where: str,
+    roads: Path | None,
+    cost: float,
+    key_file: Path,
+    via: Path | None,
+    save: Path | None,
+    as_json: bool,
+) -> None:
+    """Tell the planners about a road, as an operator. It holds for six hours."""
+    import re
+    import zlib
+
+    from tocsin.agents.evacuation.road_files import read_roads
+    from tocsin.agents.evacuation.threats import links_at, links_named
+    from tocsin.cli.node import read_config
+    from tocsin.comms.operators import Operator
+    from tocsin.runtime.messages.public import RoadReport
+
+    route = Route(via, save)
+    planners = (
+        [agent for agent in read_config(via)[0].agents if agent.name == "evacuation"] if via else []
+    )
+    if not (roads := roads or next((planner.settings.roads for planner in planners), None)):
+        # A closure of a misspelt road would close nothing, and nobody would know.
+        raise BadInput("give --roads, or a --via node that plans, so that the road can be checked")
+    town = read_roads(roads)
+    place = parse_place(where) if re.fullmatch(r"[-\d., ]+,[-\d., ]+", where) else None
+    links = links_at(town, place, where) if place else links_named(town, where, str(roads))
+    report = RoadReport(
+        "" if place else where, place, cost if state == "avoid" else 1.0, state == "close"
+    )
+    # The same road has the same key however it is spelt, so that `open` undoes `close`.
+    envelope = Operator.load(key_file, passphrase(new=False)).sign(
+        report, zlib.crc32(repr(links).encode())
+    )
+    route.deliver(envelope, f"{where}: {state}, {len(links)} links.", as_json, links=len(links))
