@@ -12,6 +12,7 @@ from tocsin.comms.links.base import LinkTraits
 from tocsin.comms.neighbours import HELLO_INTERVAL_S, Neighbourhood
 from tocsin.comms.outbox import Outbox, Pace, Pending
 from tocsin.comms.records import Slot
+from tocsin.runtime.messages import Priority
 
 QUIET_MAX_S = 360.0
 BEACON_BYTES = 28
@@ -68,7 +69,10 @@ class Beacon:
             self._put_off(now_s)  # While alerts keep coming, their relays carry digests to all.
 
     def heed_plea(self, now_s: float) -> None:
-        self._first |= self._unsaid.keys()
+        """Say the latest alerts even if they were said before: that listener lacks some."""
+        alerts = [e for e in self._ledger.live.values() if e.kind.priority is Priority.ALERT]
+        self._unsaid = {alert.record.slot: alert for alert in alerts[-UNSAID_MAX:]}
+        self._first = set(self._unsaid)
         self.due_s = min(self.due_s, now_s + SOON_SHARE * self._quiet_s * self._random.random())
 
     def load(self, now_s: float) -> None:
