@@ -18,11 +18,17 @@ from tocsin.runtime.messages import (
     Posture,
     PowerPlan,
     Readings,
+    Revoked,
     Sample,
     Verdict,
     by_quantity,
 )
-from tocsin.runtime.messages.learning import AgreedPatterns, Attention, PatternSummary, Precursor
+from tocsin.runtime.messages.learning import (
+    AgreedPattern,
+    AgreedPatterns,
+    Attention,
+    PatternSummary,
+)
 from tocsin.runtime.settings import Count, Positive
 
 EVENTS_KEPT = 3000
@@ -50,7 +56,7 @@ class PatternMiner(Agent):
         self._vocabulary = [*VOCABULARY, *(n for q in UNITS for n in self._shapes.names(q))]
         self._lenders: dict[str, tuple[NodeId, float]] = {}
         self._summaries: dict[NodeId, Heard[PatternSummary]] = {}
-        self._agreed: tuple[Precursor, ...] = ()
+        self._agreed: tuple[AgreedPattern, ...] = ()
         self._relax = self.timer(partial(self.publish, Attention("precursor", 0.0)))
         # Kept on disk, so that a node which halts between samples still gets its turn.
         self._mined_s = self.node.store.get("pattern_mined", float) or self.now_s
@@ -92,6 +98,11 @@ class PatternMiner(Agent):
     @on
     def hear(self, heard: Heard[PatternSummary]) -> None:
         self._summaries[heard.origin] = heard
+        self._adopt()
+
+    @on
+    def forget(self, revoked: Revoked) -> None:
+        self._summaries = {n: h for n, h in self._summaries.items() if n not in revoked.ids}
         self._adopt()
 
     def _adopt(self) -> None:

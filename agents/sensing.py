@@ -63,7 +63,7 @@ class Sensing(StandardAgent):
 
     @on
     def follow_attention(self, attention: Attention) -> None:
-        self._take_interest(attention.reason, attention.level)
+        self._take_interest(attention.reason, float(attention.level))
 
     def _take_interest(self, reason: str, level: float) -> None:
         """Each reason for a closer look holds until it is given again; the strongest one counts."""

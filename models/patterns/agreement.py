@@ -12,7 +12,7 @@ from tocsin.models.patterns.miner import mine
 from tocsin.models.patterns.ranking import rank
 from tocsin.models.patterns.symbols import CUES
 from tocsin.runtime.messages import Hazard, Level, NodeId
-from tocsin.runtime.messages.learning import PatternSummary, Precursor, Tally
+from tocsin.runtime.messages.learning import AgreedPattern, PatternSummary, Tally
 
 LENGTH_MAX = 3
 TALLIES_MAX = 6  # What one radio frame holds.
@@ -56,7 +56,7 @@ def agree(
     summaries: Mapping[NodeId, PatternSummary],
     gap_s: float,
     vocabulary: Collection[str] = VOCABULARY,
-) -> tuple[Precursor, ...]:
+) -> tuple[AgreedPattern, ...]:
     """What two or more nodes found. Symbols of another encoder, or another gap, do not compare."""
     names = {code_of(symbol): symbol for symbol in vocabulary}
     found: defaultdict[tuple[int, ...], dict[NodeId, Tally]] = defaultdict(dict)
@@ -65,7 +65,7 @@ def agree(
             if 2 <= len(tally.codes) <= LENGTH_MAX and all(code in names for code in tally.codes):
                 found[tally.codes][origin] = tally
     agreed = [
-        Precursor(
+        AgreedPattern(
             items=tuple(names[code] for code in codes),
             support=sum(tally.support for tally in tallies.values()),
             tries=sum(tally.tries for tally in tallies.values()),
@@ -78,8 +78,8 @@ def agree(
 
 
 def foretold(
-    precursors: Sequence[Precursor], recent: Sequence[tuple[float, str]], gap_s: float
-) -> Precursor | None:
+    precursors: Sequence[AgreedPattern], recent: Sequence[tuple[float, str]], gap_s: float
+) -> AgreedPattern | None:
     """The first precursor whose lead-up the newest of `recent` events completes."""
 
     def leads_up(items: tuple[str, ...], before_s: float) -> bool:

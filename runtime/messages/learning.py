@@ -47,7 +47,7 @@ class PatternSummary(Shared, frozen=True):
     tallies: tuple[Tally, ...]
 
 
-class Precursor(msgspec.Struct, frozen=True):
+class AgreedPattern(msgspec.Struct, frozen=True):
     items: tuple[str, ...]
     support: int  # Summed over the witnesses.
     tries: int
@@ -58,7 +58,7 @@ class Precursor(msgspec.Struct, frozen=True):
 
 
 class AgreedPatterns(Retained, frozen=True):
-    precursors: tuple[Precursor, ...]
+    precursors: tuple[AgreedPattern, ...]
 
 
 class ModelUpdate(Shared, frozen=True):

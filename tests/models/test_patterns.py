@@ -19,7 +19,7 @@ from tocsin.models.patterns.shapes import Shapes
 from tocsin.models.patterns.symbols import TIDAL_DAY_S, Symbolizer
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.messages import UNITS, Outgoing
-from tocsin.runtime.messages.learning import PatternSummary, Precursor, Tally
+from tocsin.runtime.messages.learning import AgreedPattern, PatternSummary, Tally
 
 HOUR_S = 3600
 GAPS = st.sampled_from([1, 2, 3, math.inf])
@@ -112,7 +112,7 @@ def test_two_nodes_must_find_a_precursor_and_shuffled_events_give_none():
 
 
 def test_a_lead_up_is_noticed_only_in_order_and_in_time():
-    precursor = Precursor(("a", "b", "c"), 1, 1, (1, 2))
+    precursor = AgreedPattern(("a", "b", "c"), 1, 1, (1, 2))
     assert foretold([precursor], [(0, "a"), (5, "x"), (9, "b")], 10)
     assert not foretold([precursor], [(0, "a"), (11, "b")], 10)
     assert not foretold([precursor], [(0, "b"), (1, "a")], 10)
