@@ -104,7 +104,7 @@ def december_figures() -> Iterator[Figure]:
     scenario = load_scenario(ROOT / "examples/december.yaml")
     for name, hardware in (
         ("december", scenario.hardware),
-        ("december_awake", replace(scenario.hardware, waker="none", panel_w=200)),
+        ("december_awake", replace(scenario.hardware, waker="none", charge=1.0)),
     ):
         summaries = []
         for seed in range(MESH_RUNS):
