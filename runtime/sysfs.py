@@ -32,7 +32,7 @@ def find_device(folder: Path, wanted: str) -> Path:
     seen = ", ".join(" at ".join(filter(None, labels[device])) for device in found or labels)
     if found:
         raise DeviceError(f"'{wanted}' fits several devices ({seen}); name one by its address")
-    fix = "check its wiring and its dtoverlay line"
+    fix = "check its wiring, and that the kernel is told of it (the install script does that)"
     raise DeviceError(f"no '{wanted}' in {folder}, which has {seen or 'nothing'}; {fix}")
 
 

@@ -16,6 +16,10 @@ from tocsin.runtime.messages import UNITS, MeshState, Sample
 
 WEAK_DBM = -120.0  # About 10 dB above where LoRa's default modulation fails.
 SAMPLE_WAIT_S = 60.0
+FIXES = {
+    "[Errno 2]": "plug it in, or correct its path",
+    "[Errno 13]": "run this as the user `tocsin`, or join the device's group",
+}
 
 
 class Finding(NamedTuple):
@@ -38,7 +42,7 @@ def check(
     status = read_status(config.state_dir)
     faults = status["faults"] | waker_faults
     return [
-        *(Finding(part, "problem", reason) for part, reason in faults.items()),
+        *(Finding(part, "problem", _with_fix(reason)) for part, reason in faults.items()),
         *_sensing(config, status),
         *_power(config, status, faults),
         *_mesh(config, status, others),
@@ -74,6 +78,11 @@ async def _try_out(
         return {}
     finally:
         await node.stop()
+
+
+def _with_fix(reason: str) -> str:
+    """Drivers pass the system's errors on as they are."""
+    return next((f"{reason}; {fix}" for sign, fix in FIXES.items() if sign in reason), reason)
 
 
 def _sensing(config: NodeConfig, status: dict[str, Any]) -> Iterator[Finding]:

@@ -33,10 +33,8 @@ def test_a_scenario_is_deployed_with_its_sites_settings_radio_and_agents(example
         "node: {power: {reserve_wh: 9}, agents: [frost.py]}\n"
     )
     path = tmp_path / tocsin_json("init", scenario, "--out", tmp_path / "town")["configs"][1]
-    written = yaml.safe_load(path.read_text())
-    assert written.pop("links")[0]["frequency_mhz"] == 869.525
-    path.write_text(yaml.safe_dump(written))
     config = load_node_config(path)
+    assert (config.links[0].name, config.links[0].settings.frequency_mhz) == ("rnode", 869.525)
     assert load_keys(config.keys).member.place == World(load_scenario(scenario), 0).sites[1].place
     assert (config.power.reserve_wh, config.waker.name) == (9, "witty_pi")
     assert (path.parent / "frost.py").exists() and len(config.agents) == 1
