@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from typing import Protocol, Self
@@ -20,6 +21,9 @@ from tocsin.sim.station import Station
 
 SUPPLY_TICK_S = 60.0
 BOOT_SPREAD_S = 30.0  # Nobody switches on a whole network in the same instant.
+
+# Or a town of nodes floods the terminal of a caller who set up no logging. Crashes still show.
+logging.getLogger("tocsin.agents").addHandler(logging.NullHandler())
 
 
 class Environment(Protocol):
