@@ -10,6 +10,7 @@ from tocsin.agents.config import NodeConfig
 from tocsin.agents.standard import describe
 from tocsin.agents.status import read_status
 from tocsin.comms.keys import load_keys
+from tocsin.comms.links.base import Way
 from tocsin.power.waker import Waker
 from tocsin.runtime.host import claim, is_claimed
 from tocsin.runtime.messages import UNITS, MeshState, Sample
@@ -122,6 +123,9 @@ def _mesh(config: NodeConfig, status: dict[str, Any], others: int) -> Iterator[F
         yield Finding("mesh", "warning", "no `keys`, so it cannot confirm; see `tocsin init`")
     elif others and not config.links:
         yield Finding("mesh", "problem", "no link to the other nodes; add one to `links`")
+    elif config.links and all(link.cls.traits.way is not Way.BOTH for link in config.links):
+        fix = "see that messages arrive at the receiving end"
+        yield Finding("mesh", "warning", f"its links go one way, so it has no neighbours; {fix}")
     elif others and not status["neighbours"]:
         fix = "check the antenna and frequency; halted nodes answer only at their next meeting"
         yield Finding("mesh", "problem", f"no neighbour was heard; {fix}")

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -57,6 +58,7 @@ class RakLink(AtModem):
     """The modem keeps its own LoRaWAN keys, so none pass through here."""
 
     settings: RakSettings
+    traits = LinkTraits(way=Way.OUT)
     event_timeout_s = 20.0
     busy_wait_s = 3.0
 
@@ -71,11 +73,11 @@ class RakLink(AtModem):
         self._duty_cycle = min(self._region.duty_cycle, settings.duty_cycle)
         self._join_gap_s = self._join_after_s = 0.0
         count = len(pieces.cut(bytes(FRAME_MAX_BYTES), self._payload_max_bytes, 0))
-        self.traits = LinkTraits(
+        self.traits = replace(
+            self.traits,
             frame_max_bytes=FRAME_MAX_BYTES,
             airtime_s=self._airtime_s,
             duty_cycle=0.9 * self._duty_cycle,  # The rest is for joining.
-            way=Way.OUT,
             send_timeout_s=count * (self.event_timeout_s + BUSY_TRIES * self.busy_wait_s),
         )
 

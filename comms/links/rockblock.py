@@ -1,6 +1,7 @@
 """Iridium short burst data through a RockBLOCK. webhook.py is its other end."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,6 +30,7 @@ class RockBlockSettings(Section, frozen=True):
 
 class RockBlockLink(AtModem):
     settings: RockBlockSettings
+    traits = LinkTraits(way=Way.OUT)
     baud = 19200
     line_end = b"\r"
     check_every_s = 900.0
@@ -36,10 +38,10 @@ class RockBlockLink(AtModem):
 
     def __init__(self, node: Any, settings: RockBlockSettings) -> None:
         super().__init__(node, settings)
-        self.traits = LinkTraits(
+        self.traits = replace(
+            self.traits,
             frame_max_bytes=FRAME_MAX_BYTES,
             frame_j=SESSION_J,
-            way=Way.OUT,
             satellite_frames_per_day=settings.messages_per_day,
             send_timeout_s=self.session_timeout_s + 30,
         )

@@ -11,6 +11,7 @@ from commands import TOCSIN, running_node, tocsin, tocsin_json, wait_for
 from fake_sysfs import add_chip, write_files
 
 from tocsin.agents.config import load_node_config
+from tocsin.agents.deploy.check import check
 from tocsin.agents.deploy.provision import REFERENCE_KIT, provision
 from tocsin.comms.keys import Authority, load_keys
 from tocsin.runtime.errors import InputError
@@ -92,6 +93,21 @@ def test_check_lists_the_neighbours(broker, examples, tmp_path):
     with running_node(ridge), running_node(creek):
         findings = tocsin_json("check", school)["findings"]
     assert {"neighbour ridge", "neighbour creek"} <= {finding["part"] for finding in findings}
+
+
+@pytest.mark.parametrize(
+    ("link", "verdict"),
+    [
+        ({"use": "rockblock"}, "warning"),
+        ({"use": "rak3172", "region": "EU868"}, "warning"),
+        ({"use": "rnode", "frequency_mhz": 869.525}, "problem"),
+    ],
+)
+def test_check_expects_neighbours_only_on_a_two_way_link(examples, tmp_path, link, verdict):
+    settings = {"links": [link | {"device": str(tmp_path / "unplugged")}]}
+    path = provision(read_sites(examples / "sites.csv"), tmp_path / "town", settings)[0]
+    findings = check(load_node_config(path), listen_s=0)
+    assert [finding.verdict for finding in findings if finding.part == "mesh"] == [verdict]
 
 
 def test_only_the_service_halts_and_it_feeds_the_watchdog_despite_a_slip(node_yaml, tmp_path):
