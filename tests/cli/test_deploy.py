@@ -42,6 +42,13 @@ def test_a_scenario_is_deployed_with_its_sites_settings_radio_and_agents(example
     assert "WatchdogSec" in (path.parent / "tocsin.service").read_text()
 
 
+@pytest.mark.parametrize("broker", ["--mqtt=localhost:1884", "--mqtt=mqtt://hall", "--port=1884"])
+def test_init_makes_no_keys_for_a_broker_that_nodes_would_refuse(examples, tmp_path, broker):
+    refused = tocsin("init", examples / "sites.csv", "--out", tmp_path / "town", broker)
+    assert refused.returncode == 2 and "--port" in refused.stderr
+    assert not (tmp_path / "town").exists()
+
+
 def test_adding_and_replacing_a_node_leave_the_others_as_they_were(town, tmp_path):
     def files(site):
         return {path: path.read_bytes() for path in (town / site).rglob("*") if path.is_file()}

@@ -43,10 +43,15 @@ def init(
     settings and radio. The devices are those of the reference kit.
     """
     from tocsin.agents.deploy import provision
+    from tocsin.comms.links.mqtt import BrokerSettings
     from tocsin.sim.rollout import Rollout, read_rollout
 
     if not (source or replace) or (add and replace):
         raise click.UsageError("give a file of sites or a scenario, or --replace NAME alone")
+    if port and not mqtt:
+        raise click.UsageError("--port is the broker's; name that with --mqtt HOST")
+    if mqtt and any(BrokerSettings(mqtt).problems()):
+        raise click.UsageError("--mqtt takes a name or address alone; give the port with --port")
     if (add or replace) and (frequency_mhz or mqtt or simulated):
         raise click.UsageError(
             f"later nodes take their settings from {out / provision.TEMPLATE_NAME}"
