@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from datetime import datetime
 from enum import Enum
 from pathlib import Path
 from types import NoneType, UnionType
@@ -153,6 +154,8 @@ class _Reader:
                 self._complain(node, key, f"'{text}' is not known; {suggest(text, choices)}")
             return choices.get(text.lower())
         try:
+            if kind is datetime:
+                return _moment(text)
             number = get_args(kind)[:1] in ((float,), (int,)) or kind in (float, int)
             value = msgspec.convert(_number(text) if number else text, kind, strict=False)
         except ValueError as error:
@@ -173,6 +176,13 @@ def _number(text: str) -> float:
     if not math.isfinite(number):
         raise ValueError("expected a plain number like 2.5; the unit is in the key's name")
     return number
+
+
+def _moment(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError("write a time like 2027-08-14T12:00-07:00") from None
 
 
 def _choices(kind: Any) -> dict[str, Any]:

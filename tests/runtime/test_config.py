@@ -3,6 +3,7 @@ import pytest
 from tocsin.agents.config import load_node_config
 from tocsin.power.battery import Chemistry
 from tocsin.runtime.errors import InputError
+from tocsin.sim.scenario import load_scenario
 
 
 @pytest.fixture
@@ -72,3 +73,14 @@ def test_a_users_file_brings_its_own_settings(load, examples):
     )
     with pytest.raises(InputError, match="did you mean 'below_c'"):
         load(f"agents: [{{use: {examples}/frost.py, bellow_c: 2}}]")
+
+
+def test_a_time_needs_no_seconds_and_a_day_no_time(tmp_path):
+    def start(text):
+        (tmp_path / "plan.yaml").write_text(f"start: {text}")
+        return load_scenario(tmp_path / "plan.yaml").zoned_start.isoformat()
+
+    assert start("2027-08-01") == "2027-08-01T00:00:00+00:00"
+    assert start("2027-08-01 12:30-07:00") == "2027-08-01T12:30:00-07:00"
+    with pytest.raises(InputError, match="write a time like"):
+        start("01/08/2027")
