@@ -53,19 +53,23 @@ class StandardAgent(Agent):
             self.report_fault(part, None)
             then(answer)
 
-        async def wait_for(pending: Awaitable[T]) -> None:
+        async def wait_for(begin: Callable[[], Awaitable[T]]) -> None:
             try:
                 async with asyncio.timeout(READ_TIMEOUT_S):
-                    answer = await pending
+                    answer = await begin()
             except Exception as error:
                 return failed(error)
             return answered(answer)
 
+        if inspect.iscoroutinefunction(read):  # Called in the task, which a halt may never start.
+            return self.spawn(wait_for(read))
         try:
             outcome = read()
         except Exception as error:  # A broken driver must not take the other devices with it.
             return failed(error)
-        return self.spawn(wait_for(outcome)) if inspect.isawaitable(outcome) else answered(outcome)
+        if inspect.isawaitable(outcome):
+            return self.spawn(wait_for(lambda: outcome))
+        return answered(outcome)
 
 
 def describe(error: BaseException) -> str:

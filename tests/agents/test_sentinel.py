@@ -107,6 +107,9 @@ async def test_the_pi_halts_and_takes_the_buffer_over_by_uart(tmp_path, monkeypa
     assert [time_s for time_s, _ in published[0].samples] == list(range(3870, 5000, 100))
 
 
+@pytest.mark.filterwarnings(
+    "error::RuntimeWarning", "error::pytest.PytestUnraisableExceptionWarning"
+)
 def test_a_simulated_sentinel_wakes_its_node_long_before_the_timer_would(testbed):
     bed = testbed(hardware=HardwareSettings(charge=0.33, waker="sentinel"))
     bed.sunlight_w_m2 = 15
