@@ -47,7 +47,11 @@ class Probe:
 
     def heard(self, kind: type[S]) -> list[Heard[S]]:
         """What reached this node's agents through the mesh. One of them must subscribe to it."""
-        return [heard for heard in self._messages[Heard] if type(heard.message) is kind]
+        found = [heard for heard in self._messages[Heard] if type(heard.message) is kind]
+        node = self.station.node
+        if not found and node and kind not in node.bus.shared_types():
+            raise LookupError(f"no agent here subscribes to Heard[{kind.__name__}]; add a handler")
+        return found
 
     def publish(self, message: Message) -> None:
         node = self.station.node
