@@ -38,9 +38,11 @@ BUILT_IN: dict[type, dict[str, str]] = {
         "evacuation": "tocsin.agents.evacuation.agent:Planner",
         "learning": "tocsin.agents.learning:Learning",
         "patterns": "tocsin.agents.patterns:PatternMiner",
+        "roadside": "tocsin.agents.evacuation.roadside:Roadside",
         "warnings": "tocsin.agents.warning.agent:Warner",
     },
     Sensor: {
+        "counter": "tocsin.runtime.sensors.counter:PulseCounter",
         "hwmon": "tocsin.runtime.sensors.linux:HwmonSensor",
         "iio": "tocsin.runtime.sensors.linux:IioSensor",
         "log": "tocsin.runtime.sensors.replay:ReplayedLog",

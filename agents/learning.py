@@ -7,7 +7,7 @@ import numpy as np
 
 from tocsin.agents.sensing import channels_of
 from tocsin.comms.keys import Role
-from tocsin.models.federated.forecaster import HORIZON_H, WEIGHT_COUNT, examples_of, forecast
+from tocsin.models.federated.forecaster import HORIZON_H, SMOKE, examples_of, forecast
 from tocsin.models.federated.learner import Learner
 from tocsin.runtime import Agent, Heard, on
 from tocsin.runtime.messages import Mode, Posture, PowerPlan, Sample, by_quantity
@@ -34,12 +34,8 @@ class Learning(Agent):
     def start(self) -> None:
         self._channels = channels_of(self.node)
         self._memory = memory = self.node.store.get("learning", _Memory) or _Memory()
-        self._learner = Learner()
-        if len(memory.weights) == WEIGHT_COUNT:
-            self._learner.weights, self._learner.adopted = np.array(
-                [memory.weights, memory.adopted]
-            )
-            self._learner.rounds = memory.rounds
+        self._learner = Learner(SMOKE)
+        self._learner.recall([memory.weights, memory.adopted], memory.rounds)
 
     def save(self) -> None:
         memory, learner = self._memory, self._learner

@@ -4,22 +4,17 @@ import numpy as np
 
 from bench.camp_fire import distances_km, read_field
 from bench.common import Figure, publish
+from bench.frames import frame_bytes
 from tocsin.comms.airtime import LoraSettings
 from tocsin.comms.budget import FILL_MAX, Tier
-from tocsin.comms.frames import Frame, sealed_size
-from tocsin.comms.kinds import kind_of
-from tocsin.comms.records import Record
 from tocsin.models.federated.forecaster import (
     HORIZON_H,
     WEIGHT_COUNT,
-    Examples,
     examples_of,
     forecast,
 )
-from tocsin.models.federated.learner import Learner
+from tocsin.models.federated.learner import Examples, Learner
 from tocsin.models.federated.network import federate
-from tocsin.runtime.messages import Outgoing
-from tocsin.runtime.messages.learning import ModelUpdate
 
 TRAINING_H = 180
 ROUNDS = 72
@@ -33,14 +28,6 @@ EXAMPLES = [examples_of(column[:TRAINING_H], FIRST_SOLAR_HOUR) for column in FIE
 HEARS = np.zeros((COUNT, COUNT), bool)
 HEARS[np.arange(COUNT)[:, None], np.argsort(distances_km(FIELD))[:, 1 : NEAREST + 1]] = True
 NEIGHBOURS = [np.flatnonzero(row).tolist() for row in HEARS | HEARS.T]
-
-
-def frame_bytes(update: bytes) -> int:
-    """A whole sealed frame for each update, as if it never shared one."""
-    body = Outgoing.of(ModelUpdate(update), 0).body
-    return sealed_size(
-        Frame(1, 0, [(Record(kind_of(ModelUpdate).number, 200, 0, 1 << 20, body), 30)], digest=0)
-    )
 
 
 def skill(learners: list[Learner], stations: np.ndarray) -> float:

@@ -1,1 +1,1 @@
-"""Nodes train one small smoke forecaster together, by gossip, without sharing a reading."""
+"""Nodes train small forecasters together, by gossip, without sharing a reading."""

@@ -1,9 +1,9 @@
 """The forecaster: how PM2.5 will have changed in six hours, as a weighted sum of a few signs."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
+
+from tocsin.models.federated.learner import Array, Examples, Recipe
 
 HORIZON_H = 6
 FLOOR_UG_M3 = 20.0
@@ -11,17 +11,7 @@ MEAN_SPANS_H = (4, 24, 72)
 DAYS_BACK = 7
 LABEL_WEIGHT = 5.0
 WEIGHT_COUNT = len(MEAN_SPANS_H) + 5
-
-Array = NDArray[np.float64]
-
-
-class Examples(NamedTuple):
-    signs: Array
-    change: Array  # Of the logarithm.
-    weight: Array
-
-    def loss(self, weights: Array) -> float:
-        return float(np.average(np.abs(self.change - self.signs @ weights), weights=self.weight))
+SMOKE = Recipe(WEIGHT_COUNT)
 
 
 def level_of(pm25: Array) -> Array:

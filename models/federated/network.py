@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from tocsin.models.federated.forecaster import Examples
-from tocsin.models.federated.learner import Learner
+from tocsin.models.federated.forecaster import SMOKE
+from tocsin.models.federated.learner import Examples, Learner, Recipe
 
 # From the round, the sender and its update, to what is on the air. None is silence.
 Tamper = Callable[[int, int, bytes], bytes | None]
@@ -14,9 +14,10 @@ def federate(
     neighbours: Sequence[Sequence[int]],
     rounds: int,
     on_air: Tamper = lambda round_number, sender, update: update,
+    recipe: Recipe = SMOKE,
 ) -> list[Learner]:
     """`neighbours[i]` are the nodes that hear node i. `on_air` can count, drop or forge updates."""
-    learners = [Learner() for _ in examples]
+    learners = [Learner(recipe) for _ in examples]
     for round_number in range(rounds):
         for sender, learner in enumerate(learners):
             update = learner.train(examples[sender])

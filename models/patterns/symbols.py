@@ -1,7 +1,7 @@
 """Readings as events that mean the same on every node: fixed levels and slopes, in real units."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 HOUR_S = 3600.0
@@ -50,6 +50,15 @@ CUES = (
     _change("water surges", "water_level", 0.6, TIDAL_DAY_S, critical=True),
     _change("water falls", "water_level", -0.3, TIDAL_DAY_S),
 )
+# Flows are shares of the road's capacity.
+TRAFFIC_CUES = (
+    Cue("traffic is heavy", "inflow", 0.6, 0.3),
+    Cue("the road is at capacity", "inflow", 0.9, 0.6),
+    _change("traffic builds fast", "inflow", 0.3, 600),
+    _change("outflow drops", "outflow", -0.3, 300),
+    Cue("a queue forms", "delay_s", 60, 15, critical=True),
+    Cue("the road jams", "delay_s", 240, 60, critical=True),
+)
 
 
 class _Past:
@@ -74,9 +83,9 @@ class _Past:
 
 
 class Symbolizer:
-    def __init__(self) -> None:
+    def __init__(self, cues: Iterable[Cue] = CUES) -> None:
         self._cues: dict[str, list[tuple[Cue, _Past | None]]] = {}
-        for cue in CUES:
+        for cue in cues:
             past = _Past(cue.over_s) if cue.over_s else None
             self._cues.setdefault(cue.quantity, []).append((cue, past))
         self._armed: set[str] = set()  # Only once seen clear, so that a reboot is no event.

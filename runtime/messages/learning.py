@@ -68,6 +68,19 @@ class ModelUpdate(Shared, frozen=True):
     weights: bytes
 
 
+class DelayUpdate(ModelUpdate, frozen=True):
+    """The same, for the forecast of delay on a road."""
+
+
+class Traffic(Message, frozen=True):
+    """On the piece of road that this node watches. Each minute has one."""
+
+    delay_s: float
+    expected_s: float  # In five minutes.
+    crisis: bool
+    bottlenecks: tuple[AgreedPattern, ...]
+
+
 class Feedback(Shared, frozen=True):
     """The PM2.5 that a drone or an operator found at a node. From others it is ignored."""
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tocsin.models.federated.forecaster import WEIGHT_COUNT, Examples, examples_of, signs_of
-from tocsin.models.federated.learner import Learner
+from tocsin.models.federated.forecaster import SMOKE, WEIGHT_COUNT, examples_of, signs_of
+from tocsin.models.federated.learner import Examples, Learner
 from tocsin.models.federated.network import federate
 
 TRUTH = np.linspace(-0.3, 0.4, WEIGHT_COUNT)
@@ -44,7 +44,7 @@ def test_a_node_adopts_only_what_does_better_on_its_own_data():
 
 
 def test_updates_are_sparse_and_damaged_ones_ignored():
-    learner = Learner()
+    learner = Learner(SMOKE)
     for junk in (b"", b"\xff", b"\x01\x02\x03"):
         learner.hear("peer", junk)
     assert len(learner.train(SITES[0])) == 5
