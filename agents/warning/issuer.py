@@ -54,23 +54,30 @@ class Issuer:
     def from_verdicts(
         self, verdicts: Iterable[Verdict], now_s: float, wall_s: float
     ) -> list[PublicWarning]:
-        """A confirmed hazard is a draft, unless delegated. Going stale cancels nothing."""
+        """A draft, unless the hazard is confirmed and delegated. Going stale cancels nothing."""
         warnings = []
         for verdict in verdicts:
-            if verdict.level is not Level.CONFIRMED or verdict.hazard not in RADIUS_M:
+            if not verdict.notifies or verdict.hazard not in RADIUS_M:
                 continue
+            confirmed = verdict.level is Level.CONFIRMED
+            action = Action.EVACUATE if confirmed else Action.PREPARE
             order = Order.of(
-                Action.EVACUATE, verdict.hazard, verdict.place, RADIUS_M[verdict.hazard], self._area
+                action, verdict.hazard, verdict.place, RADIUS_M[verdict.hazard], self._area
             )
             near = self._threads_near(order, now_s)
             if any(not thread.automatic and not thread.order.exercise for thread in near.values()):
                 continue  # An operator has spoken for this place, perhaps to call it off.
             key = next((key for key in near if near[key].automatic), f"auto {self.issued.count}")
-            if last := near.get(key):
+            last = near.get(key)
+            if last and last.order.action is not action:
+                if not confirmed:
+                    continue  # Losing a witness must not soften an order to leave.
+                del self.issued.threads[key]  # The public never saw that draft.
+            elif last:
                 moved = last.order.place.distance_m(order.place) > MOVED_SHARE * order.radius_m
                 if now_s - last.issued_s < (UPDATE_PAUSE_S if moved else VALID_S / 2):
                     continue
-            status: Status = "Actual" if self._delegated else "Draft"
+            status: Status = "Actual" if self._delegated and confirmed else "Draft"
             warnings.append(self._issue(key, order, 0, status, now_s, wall_s, VALID_S))
         return warnings
 
@@ -114,7 +121,8 @@ class Issuer:
             for other, thread in self._threads_near(order, now_s).items():
                 if thread.automatic:
                     del threads[other]
-                    earlier = earlier + (thread.messages if self._delegated else [])
+                    public = self._delegated and thread.order.action is Action.EVACUATE
+                    earlier = earlier + (thread.messages if public else [])
         issued.count += 1
         this = Reference(self._sender, f"{self._sender}-{int(wall_s)}-{issued.count}", wall_s)
         threads[key] = Thread(order, version, now_s, [*earlier, this][-REFERENCES_MAX:])

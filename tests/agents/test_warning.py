@@ -157,3 +157,17 @@ def test_a_simulated_node_warns_once_as_an_exercise_even_across_a_reboot(testbed
 
     assert [warning.status for warning in bed[0].messages(PublicWarning)] == ["Exercise"]
     assert [read_alerts(path)[0].status for path in tmp_path.iterdir()] == ["Exercise"] * 2
+
+
+def test_a_lone_buoy_drafts_a_get_ready_and_a_second_witness_orders_people_out():
+    def surge(level, now_s):
+        verdict = Verdict(Hazard.SURGE, level, (1,), HERE, "")
+        return coast.from_verdicts([verdict], now_s, WALL_S + now_s)
+
+    coast = issuer(delegated=True)
+    (ready,) = surge(Level.SUSPECTED, 0)
+    (leave,) = surge(Level.CONFIRMED, 60)
+    assert (ready.status, ready.order.action) == ("Draft", Action.PREPARE)
+    assert (leave.status, leave.order.action) == ("Actual", Action.EVACUATE)
+    assert ready.identifier.encode() not in leave.cap
+    assert not surge(Level.SUSPECTED, 120)
