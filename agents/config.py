@@ -35,6 +35,7 @@ STANDARD_AGENTS = {
 }
 BUILT_IN: dict[type, dict[str, str]] = {
     Agent: {
+        "coordinator": "tocsin.agents.warning.coordinator:Coordinator",
         "evacuation": "tocsin.agents.evacuation.agent:Planner",
         "learning": "tocsin.agents.learning:Learning",
         "patterns": "tocsin.agents.patterns:PatternMiner",

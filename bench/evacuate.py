@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Iterator
 from random import Random
 
 import numpy as np
@@ -14,7 +15,7 @@ from tocsin.agents.evacuation.tables import read_destinations, read_origins
 from tocsin.agents.evacuation.threats import read_fire
 from tocsin.agents.evacuation.town import Town
 from tocsin.runtime.errors import InputError
-from tocsin.sim.exodus import Exodus, evacuate
+from tocsin.sim.exodus import Exodus, Plans, evacuate
 from tocsin.sim.people import HORIZON_S
 from tocsin.sim.run import simulate
 from tocsin.sim.scenario import Fire, Spot, load_scenario
@@ -29,10 +30,9 @@ LANGUAGE_GAPS_MIN = (15, 60, 120)
 SOURCE = "real roads, simulated traffic"
 
 
-def roxborough_figures() -> list[Figure]:
+def roxborough_fires() -> Iterator[tuple[World, float, Plans, int]]:
     """Whole runs: the nodes detect, agree and plan. Each fire starts 2 km upwind of the town."""
     base, random = load_scenario(ROOT / "examples/evacuation.yaml"), Random(0)
-    planned_s, static_s, gaps, later = [], [], [], 0
     for seed in range(IGNITIONS):
         from_deg = 360 * (seed + random.random()) / IGNITIONS
         upwind_m = cmath.rect(1900, math.radians(90 - from_deg))
@@ -43,41 +43,46 @@ def roxborough_figures() -> list[Figure]:
             outcome = simulate(scenario, seed)
         except InputError:  # On a lake, or off the raster.
             continue
-        if outcome.exodus is None:
-            continue
-        order_s, people = outcome.exodus.order_s, base.people
-        world = World(replace(scenario, duration_h=order_s / 3600 + 4), seed)
-        for plans, times_s in ((outcome.plans, planned_s), ([], static_s)):
-            times_s.append(evacuate(world, people, order_s, plans, seed).mean_to_safety_s)
-        for gap_min in LANGUAGE_GAPS_MIN:
-            english, every = (
-                mean_left_s(
-                    evacuate(
-                        world,
-                        replace(people, language_gap_min=gap_min, translated=t),
-                        order_s,
-                        [],
-                        seed,
-                    )
-                )
-                for t in (False, True)
-            )
-            gaps.append((gap_min, np.ptp(english), np.ptp(every)))
-            later += (every > english + 1).sum()
-    by_gap = [
-        np.sum([g[1:] for g in gaps if g[0] == gap_min], axis=0) for gap_min in LANGUAGE_GAPS_MIN
-    ]
+        if outcome.exodus:
+            order_s = outcome.exodus.order_s
+            world = World(replace(scenario, duration_h=order_s / 3600 + 4), seed)
+            yield world, order_s, outcome.plans, seed
+
+
+def roxborough_figures() -> list[Figure]:
+    fires = list(roxborough_fires())
+
+    def runs(planned: bool = False, **changes: object) -> list[Exodus]:
+        return [
+            evacuate(world, replace(world.scenario.people, **changes), at_s, plans * planned, seed)
+            for world, at_s, plans, seed in fires
+        ]
+
+    def minutes(exoduses: list[Exodus]) -> float:
+        return float(np.mean([exodus.mean_to_safety_s for exodus in exoduses])) / 60
+
+    def left_s(**changes: object) -> np.ndarray:
+        """By language gap, ignition and group."""
+        by_gap = [runs(language_gap_min=gap_min, **changes) for gap_min in LANGUAGE_GAPS_MIN]
+        return np.array([[mean_left_s(exodus) for exodus in each] for each in by_gap])
+
+    def gap_ratio(theirs_s: np.ndarray) -> float:
+        return float((np.ptp(theirs_s, axis=2).sum(1) / np.ptp(ours_s, axis=2).sum(1)).min())
+
+    planned_min, static_min = minutes(runs(planned=True)), minutes(runs())
+    ours_s, english_s = left_s(), left_s(translated=False, coordinated=False)
+    reminded_s = left_s(translated=False)
+    source = "simulation"
     return [
-        Figure("ignitions", len(planned_s), "simulation"),
-        Figure("minutes_to_safety", float(np.mean(planned_s)) / 60, "simulation"),
-        Figure("static_minutes_to_safety", float(np.mean(static_s)) / 60, "simulation"),
-        Figure(
-            "time_saved_vs_static", 1 - sum(planned_s) / sum(static_s), "simulation", at_least=0.35
-        ),
-        Figure(
-            "language_gap_ratio", float(min(a / b for a, b in by_gap)), "simulation", at_least=2
-        ),
-        Figure("groups_that_leave_later", int(later), "simulation", at_most=0),
+        Figure("ignitions", len(fires), source),
+        Figure("minutes_to_safety", planned_min, source),
+        Figure("static_minutes_to_safety", static_min, source),
+        Figure("time_saved_vs_static", 1 - planned_min / static_min, source, at_least=0.35),
+        Figure("minutes_with_no_coordinators", minutes(runs(True, coordinated=False)), source),
+        Figure("minutes_with_no_drills", minutes(runs(True, drills=0)), source),
+        Figure("language_gap_ratio", gap_ratio(english_s), source, at_least=2),
+        Figure("gap_ratio_vs_english_reminders", gap_ratio(reminded_s), source),
+        Figure("groups_that_leave_later", int((ours_s > english_s + 1).sum()), source, at_most=0),
     ]
 
 

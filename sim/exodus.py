@@ -17,6 +17,7 @@ from tocsin.agents.evacuation.tables import read_departures
 from tocsin.agents.evacuation.town import Town
 from tocsin.agents.warning.wording import ENGLISH, Wording
 from tocsin.runtime.messages.public import Evacuation
+from tocsin.sim.coordinators import Coordinators
 from tocsin.sim.people import HORIZON_S, PeopleSettings, warned_s
 from tocsin.sim.world import World
 
@@ -86,16 +87,15 @@ def evacuate(
     town, home = replace(town, departures=curve), np.repeat(np.arange(len(zones)), town.vehicles)
     random, shares = np.random.default_rng(abs(seed)), np.array([g.share for g in people.groups])
     group_of = random.choice(len(shares), len(home), p=shares / shares.sum())
-    languages = Wording().languages if people.translated else [ENGLISH]
 
     burns_s, start_at = _burns_s(world, town), town.origin_at[home]
     street_s = np.full(len(town.roads.junctions_m), np.inf)
     np.minimum.at(street_s, town.roads.tail, burns_s)
-    told_s = np.minimum(
-        order_s + warned_s(people, group_of, languages, random), street_s[start_at] - NOTICE_S
-    )
     slowness = np.array([group.slowness for group in people.groups])[group_of]
-    left_s = told_s + slowness * town.departure_s(np.arange(len(home)))
+    delay_s = slowness * town.departure_s(np.arange(len(home)))
+    heard_s = _heard_s(people, town, group_of, delay_s, random)
+    told_s = np.minimum(order_s + heard_s, street_s[start_at] - NOTICE_S)
+    left_s = told_s + delay_s
     left_s[start_at < 0] = np.inf
 
     queues = Queues(town.roads, burns_s, _Drivers(town, zones[home], burns_s, plans), len(home))
@@ -113,6 +113,27 @@ def evacuate(
     return Exodus(
         town, names, group_of, order_s, told_s, left_s, queues.out_s, queues.caught, traffic
     )
+
+
+def _heard_s(
+    people: PeopleSettings,
+    town: Town,
+    group_of: Indexes,
+    delay_s: Array,
+    random: np.random.Generator,
+) -> Array:
+    languages = Wording().languages if people.translated else [ENGLISH]
+    coordinators = None
+    if people.coordinated:
+        leading_out = np.isin(town.roads.head, town.destination_at)
+        coordinators = Coordinators(
+            np.array([group.language for group in people.groups])[group_of],
+            sorted({channel for group in people.groups for channel in group.channels}),
+            3600 * float(town.roads.vehicles_per_s[leading_out].sum()),
+        )
+        for drill in random.spawn(people.drills):
+            warned_s(people, group_of, languages, delay_s, drill, coordinators)
+    return warned_s(people, group_of, languages, delay_s, random, coordinators)
 
 
 def _burns_s(world: World, town: Town) -> Array:

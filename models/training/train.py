@@ -22,6 +22,7 @@ LESSONS_PER_STEP = 3  # The students' steps are cheap.
 TEST_STRETCHES = 1000
 
 Progress = Callable[[float], None]
+Teach = Callable[[Tensor], Tensor]
 
 
 class Trained(NamedTuple):
@@ -34,10 +35,16 @@ def train(
     steps: int = STEPS,
     seed: int = 0,
     groups: bool = False,
+    for_log: int | None = None,
     weights: Weights | None = None,
     progress: Progress = lambda share: None,
 ) -> Trained:
-    """With no logs, on generated series alone. `groups` gives each log a group embedding."""
+    """With no logs, on generated series alone.
+
+    `groups` gives each log a group embedding. The students then learn the teacher's view with no
+    group, or with that of `logs[for_log]`.
+    """
+    groups, group = groups or for_log is not None, 0 if for_log is None else for_log + 1
     torch.manual_seed(seed)
     pool = gather(logs, STRETCHES_PER_STEP * min(max(steps, 100), STEPS))
     pool = Pool(pool.stretches, pool.groups * groups)
@@ -46,10 +53,14 @@ def train(
     _optimise(tasks, lambda: tasks(pool.draw(BATCH)), steps, lambda share: progress(0.75 * share))
 
     students = {mode: Student(mode) for mode in Mode}
-    _distil(teacher, students, pool, steps, lambda share: progress(0.75 + 0.25 * share))
+
+    def teach(windows: Tensor) -> Tensor:
+        return teacher.forward(windows, torch.full((len(windows),), group))
+
+    _distil(teach, students, pool, steps, lambda share: progress(0.75 + 0.25 * share))
     inputs = Inputs(trained_on=("generated series", *(log.name for log in logs)))
     test = gather(logs, 2 * TEST_STRETCHES).draw(TEST_STRETCHES)
-    scores = _scores(teacher, Encoder(export(students, inputs, {})), test.stretches)
+    scores = _scores(teach, Encoder(export(students, inputs, {})), test.stretches)
     return Trained(export(students, inputs, scores), teacher)
 
 
@@ -65,12 +76,12 @@ def _optimise(network: nn.Module, loss: Callable[[], Tensor], steps: int, tell: 
 
 
 def _distil(
-    teacher: Teacher, students: dict[Mode, Student], pool: Pool, steps: int, tell: Progress
+    teach: Teach, students: dict[Mode, Student], pool: Pool, steps: int, tell: Progress
 ) -> None:
     """All learn the teacher's own embedding, so a change of mode changes a score but little."""
     windows = view(pool.stretches.repeat(2, 1))
     with torch.no_grad():
-        targets = torch.cat([teacher(part) for part in torch.split(windows, 1024)])
+        targets = torch.cat([teach(part) for part in torch.split(windows, 1024)])
     windows = held(windows)
 
     def loss() -> Tensor:
@@ -82,7 +93,7 @@ def _distil(
 
 
 @torch.no_grad()
-def _scores(teacher: Teacher, encoder: Encoder, stretches: Tensor) -> dict[str, float]:
+def _scores(teach: Teach, encoder: Encoder, stretches: Tensor) -> dict[str, float]:
     """Retrieval is how often a view's nearest neighbour is the other view of its own stretch."""
     views = view(stretches.repeat(2, 1))
 
@@ -93,7 +104,7 @@ def _scores(teacher: Teacher, encoder: Encoder, stretches: Tensor) -> dict[str, 
 
     scores = {
         "untrained_retrieval": retrieval(Student(Mode.ULTRA_LOW)(held(views))),
-        "teacher_retrieval": retrieval(taught := teacher(views)),
+        "teacher_retrieval": retrieval(taught := teach(views)),
     }
     for mode in Mode:
         embeddings = torch.from_numpy(encoder.student(mode)(held(views).numpy()))

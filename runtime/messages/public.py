@@ -56,6 +56,26 @@ class PublicWarning(Message, frozen=True):
     cap: bytes
 
 
+class Turnout(Shared, frozen=True):
+    """How far one language group has got, as its coordinator counts it."""
+
+    lifetime_s: ClassVar[float] = 900.0
+
+    language: str
+    percent_left: int
+    cars_per_h: int  # Expected in the next minutes.
+    channels: tuple[str, ...]  # That it would now be reminded by, the best first.
+
+
+class Reminder(Message, frozen=True):
+    """For the agent that drives `channel`. The status is that of the warning it repeats."""
+
+    status: str
+    language: str
+    channel: str
+    text: str
+
+
 class RoadReport(Shared, frozen=True):
     """From a vehicle, a drone or an operator: about a road by name, or the piece at a place."""
 

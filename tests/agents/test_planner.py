@@ -152,7 +152,7 @@ def test_translation_warns_the_others_sooner_and_nobody_later(files):
     people = PeopleSettings(files.roads, files.origins, files.exits)
     group_of = np.arange(2000) % 4
     english, every = (
-        warned_s(people, group_of, languages, np.random.default_rng(0))
+        warned_s(people, group_of, languages, np.zeros(2000), np.random.default_rng(0))
         for languages in (["en-US"], ["en-US", "es-US", "zh-Hans"])
     )
     assert (every <= english).all()

@@ -74,7 +74,9 @@ def test_training_on_logs_gives_a_model_that_detect_runs(tmp_path):
     log, out = tmp_path / "log.csv", tmp_path / "model"
     rows = (f"{1600000000 + 60 * i},{np.sin(i / 7) + i % 5},{i % 11 or ''}\n" for i in range(600))
     log.write_text("time,a,b\n" + "".join(rows))
-    scores = tocsin_json("train", log, "--out", out, "--steps", 100, "--groups")["scores"]
+    assert "log.csv" in tocsin("train", log, "--out", out, "--for-group", "lug.csv").stderr
+    options = "--out", out, "--steps", 100, "--for-group", "log.csv"
+    scores = tocsin_json("train", log, *options)["scores"]
 
     assert scores["teacher_retrieval"] > scores["untrained_retrieval"] + 0.1
     assert scores["ultra_low_retrieval"] > scores["untrained_retrieval"]

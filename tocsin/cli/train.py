@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--steps", type=click.IntRange(10), default=2000, show_default=True)
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 @click.option("--groups", is_flag=True, help="Let the teacher learn an embedding for each site.")
+@click.option("--for-group", metavar="NAME", help="Condition the students on this log's embedding.")
 @click.option("--force", is_flag=True, help="Replace a model that is in the folder.")
 @json_option
 @log_options
@@ -27,6 +28,7 @@ def train(
     steps: int,
     seed: int,
     groups: bool,
+    for_group: str | None,
     force: bool,
     as_json: bool,
     options: "LogOptions",
@@ -36,12 +38,18 @@ def train(
     Generated series are mixed in; with no logs, they are all. It takes a few minutes on a CPU.
     """
     from tocsin.models.folder import MANIFEST_NAME, STUDENT_NAMES
-    from tocsin.runtime.errors import InputError
+    from tocsin.runtime.errors import InputError, suggest
     from tocsin.runtime.logs import by_site
 
     if (out / MANIFEST_NAME).exists() and not force:
         raise InputError(f"{out}: holds a model already; name another folder, or add --force")
     logs = by_site(read_logs(log_files, options))
+    names = [log.name for log in logs]
+    if for_group is not None and for_group not in names:
+        raise InputError(
+            f"--for-group: no log is called '{for_group}'; {suggest(for_group, names)}"
+        )
+    for_log = None if for_group is None else names.index(for_group)
 
     import torch
 
@@ -50,7 +58,7 @@ def train(
     torch.set_num_threads(1)  # The networks are too small to gain from more.
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar("Training") as progress:
-        model = training.train(logs, steps, seed, groups, progress=progress).model
+        model = training.train(logs, steps, seed, groups, for_log, progress=progress).model
     model.write(out)
 
     scores = model.manifest.scores
