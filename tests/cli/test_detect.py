@@ -20,6 +20,7 @@ def test_a_bad_log_gets_a_message_and_status_2(tmp_path):
     result = tocsin("detect", tmp_path / "log.csv")
     assert result.returncode == 2
     assert "log.csv:3:" in result.stderr and "Traceback" not in result.stderr
+    assert "no number" in tocsin("detect", tmp_path / "log.csv", "--false-alarms", "nan").stderr
 
 
 def test_a_faulty_twin_is_a_fault_and_no_fire(data, tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tocsin.cli.node import read_config
-from tocsin.cli.shell import FILE, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, Number, json_option, print_json, progress_bar, say
 
 COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
@@ -14,7 +14,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 @click.argument("config_file", metavar="NODE.yaml", type=FILE)
 @click.option(
     "--listen-s",
-    type=click.FloatRange(0, 7200),
+    type=Number(0, 7200),
     default=60.0,
     show_default=True,
     help="How long to listen for neighbours.",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tocsin.cli.logs import log_options, read_logs
-from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, FOLDER, Number, json_option, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.runtime.logs import LogOptions
@@ -33,12 +33,14 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option(
     "--false-alarms",
-    type=click.FloatRange(0, 15, min_open=True),
+    type=Number(0, 15, min_open=True),
     default=1.0,
     show_default=True,
     help="How many a month to accept, for each hazard.",
 )
-@click.option("--flood-level", type=float, help="Also alert above this water level, in metres.")
+@click.option(
+    "--flood-level", type=Number(-500, 9000), help="Also alert above this water level, in metres."
+)
 @json_option
 @log_options
 def detect(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, FOLDER, Number, json_option, print_json, progress_bar, say
 
 HEADLINE = (
     "{evacuated:,} of {vehicles:,} households are out in {clearance_min} min, {mean_min} on average"
@@ -27,7 +27,7 @@ COMPARISON = """\
 @click.option("--fire-crs", metavar="CRS", help="For a raster that names none, as EPSG:32613.")
 @click.option(
     "--buffer-min",
-    type=click.FloatRange(0),
+    type=Number(0),
     default=10,
     show_default=True,
     help="A road must be empty so long before the fire.",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.logs import table_options
-from tocsin.cli.shell import FILE, json_option, parse_place, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, Number, json_option, parse_place, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.models.imputation.table import StationTable
@@ -25,7 +25,7 @@ OUTPUT = click.Path(dir_okay=False, path_type=Path)
 @click.option("--live", is_flag=True, help="Use no later reading, as a node must.")
 @click.option("--quantity", default="pm25", show_default=True, help="Or temperature, and so on.")
 @click.option("--fire", "fires", multiple=True, metavar="LAT,LON[,TIME]", help="A known fire.")
-@click.option("--wind-from", type=click.FloatRange(0, 360), metavar="DEG", help="The usual wind.")
+@click.option("--wind-from", type=Number(0, 360), metavar="DEG", help="The usual wind.")
 @click.option("--correct-drift", is_flag=True, help="Also take slow drift out of the readings.")
 @table_options
 @json_option

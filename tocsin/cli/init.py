@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, say
+from tocsin.cli.shell import FILE, FOLDER, Number, json_option, print_json, say
 
 
 @click.command(epilog="Example: tocsin init examples/sites.csv --out town --frequency-mhz 906.875")
@@ -13,7 +13,7 @@ from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, say
 @click.option("--out", type=FOLDER, required=True, help="The network's folder.")
 @click.option(
     "--frequency-mhz",
-    type=click.FloatRange(137, 1020),
+    type=Number(137, 1020),
     help="Link the nodes by LoRa, on a frequency that is legal there. A scenario has its own.",
 )
 @click.option("--mqtt", metavar="HOST", help="Link the nodes through this broker.")

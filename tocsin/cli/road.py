@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tocsin.cli.mesh import Route, passphrase, route_options
-from tocsin.cli.shell import FILE, BadInput, parse_place
+from tocsin.cli.shell import FILE, BadInput, Number, parse_place
 
 
 @click.command(epilog="Example: tocsin road close Skyway --key duty.key --via node.yaml")
@@ -14,7 +14,7 @@ from tocsin.cli.shell import FILE, BadInput, parse_place
 @click.option("--roads", type=FILE, help="The planners' map. By default, the --via node's.")
 @click.option(
     "--cost",
-    type=click.FloatRange(1, 20),
+    type=Number(1, 20),
     default=5,
     show_default=True,
     help="To avoid: how many times longer it counts.",

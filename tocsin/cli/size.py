@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from tocsin.cli.shell import FILE, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, Number, json_option, print_json, progress_bar, say
 
 
 @click.command(epilog="Example: tocsin size tmy3.csv --every-min 5 --plot size.png")
@@ -12,14 +12,14 @@ from tocsin.cli.shell import FILE, json_option, print_json, progress_bar, say
 @click.option("--profile", type=FILE, help="The hardware, as YAML. By default the reference kit.")
 @click.option(
     "--every-min",
-    type=click.FloatRange(0, 120, min_open=True),
+    type=Number(0, 120, min_open=True),
     default=10.0,
     show_default=True,
     help="The longest time between readings that counts as covered.",
 )
 @click.option(
     "--coverage",
-    type=click.FloatRange(0, 1),
+    type=Number(0, 1),
     default=0.99,
     show_default=True,
     help="The share of the year that must be covered.",
