@@ -1,7 +1,10 @@
 """Every solver on Paradise, a replay of the Camp Fire, and Roxborough through many fires."""
 
 import cmath
+import dataclasses
+import heapq
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from random import Random
 
@@ -15,8 +18,8 @@ from tocsin.agents.evacuation.tables import read_destinations, read_origins
 from tocsin.agents.evacuation.threats import read_fire
 from tocsin.agents.evacuation.town import Town
 from tocsin.runtime.errors import InputError
-from tocsin.sim.exodus import Exodus, Plans, evacuate
-from tocsin.sim.people import HORIZON_S
+from tocsin.sim.exodus import Exodus, Plans, evacuate, roads_burn_s
+from tocsin.sim.people import GROUPS, HORIZON_S
 from tocsin.sim.run import simulate
 from tocsin.sim.scenario import Fire, Spot, load_scenario
 from tocsin.sim.world import World
@@ -66,24 +69,52 @@ def roxborough_figures() -> list[Figure]:
         by_gap = [runs(language_gap_min=gap_min, **changes) for gap_min in LANGUAGE_GAPS_MIN]
         return np.array([[mean_left_s(exodus) for exodus in each] for each in by_gap])
 
-    def gap_ratio(theirs_s: np.ndarray) -> float:
+    def gap_ratio(theirs_s: np.ndarray, ours_s: np.ndarray) -> float:
         return float((np.ptp(theirs_s, axis=2).sum(1) / np.ptp(ours_s, axis=2).sum(1)).min())
 
-    planned_min, static_min = minutes(runs(planned=True)), minutes(runs())
+    planned = runs(planned=True)
+    planned_min, static_min = minutes(planned), minutes(runs())
+    ideal_min = np.mean([foresight_min(f[0], e) for f, e in zip(fires, planned, strict=True)])
     ours_s, english_s = left_s(), left_s(translated=False, coordinated=False)
     reminded_s = left_s(translated=False)
+    at_once_s = left_s(groups=tuple(replace(g, reached=1) for g in GROUPS), coordinated=False)
     source = "simulation"
     return [
         Figure("ignitions", len(fires), source),
         Figure("minutes_to_safety", planned_min, source),
         Figure("static_minutes_to_safety", static_min, source),
         Figure("time_saved_vs_static", 1 - planned_min / static_min, source, at_least=0.35),
+        Figure("minutes_with_foresight", float(ideal_min), source),
         Figure("minutes_with_no_coordinators", minutes(runs(True, coordinated=False)), source),
         Figure("minutes_with_no_drills", minutes(runs(True, drills=0)), source),
-        Figure("language_gap_ratio", gap_ratio(english_s), source, at_least=2),
-        Figure("gap_ratio_vs_english_reminders", gap_ratio(reminded_s), source),
+        Figure("language_gap_ratio", gap_ratio(english_s, ours_s), source, at_least=2),
+        Figure("gap_ratio_vs_english_reminders", gap_ratio(reminded_s, ours_s), source),
+        Figure("gap_ratio_if_all_hear_at_once", gap_ratio(english_s, at_once_s), source),
         Figure("groups_that_leave_later", int((ours_s > english_s + 1).sum()), source, at_most=0),
     ]
+
+
+def foresight_min(world: World, exodus: Exodus) -> float:
+    """The same departures on empty roads, each driver knowing all that the fire will do."""
+    town, roads = exodus.town, exodus.town.roads
+    onward, exits = defaultdict(list), set(town.destination_at.tolist())
+    columns = roads.tail, roads.head, roads.travel_s, roads_burn_s(world, town)
+    for tail, *link in zip(*(column.tolist() for column in columns), strict=True):
+        onward[tail].append(link)
+
+    def out_s(left_s: float, home: int) -> float:
+        frontier, seen = [(left_s, home)], set()
+        while frontier and frontier[0][1] not in exits:
+            now_s, junction = heapq.heappop(frontier)
+            for head, travel_s, burns_s in onward[junction] if junction not in seen else ():
+                if now_s + travel_s < burns_s:
+                    heapq.heappush(frontier, (now_s + travel_s, head))
+            seen.add(junction)
+        return frontier[0][0] if frontier else math.inf
+
+    homes = np.repeat(town.origin_at, town.vehicles).tolist()
+    ideal = dataclasses.replace(exodus, out_s=np.array(list(map(out_s, exodus.left_s, homes))))
+    return ideal.mean_to_safety_s / 60
 
 
 def mean_left_s(exodus: Exodus) -> np.ndarray:

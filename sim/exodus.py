@@ -88,7 +88,7 @@ def evacuate(
     random, shares = np.random.default_rng(abs(seed)), np.array([g.share for g in people.groups])
     group_of = random.choice(len(shares), len(home), p=shares / shares.sum())
 
-    burns_s, start_at = _burns_s(world, town), town.origin_at[home]
+    burns_s, start_at = roads_burn_s(world, town), town.origin_at[home]
     street_s = np.full(len(town.roads.junctions_m), np.inf)
     np.minimum.at(street_s, town.roads.tail, burns_s)
     slowness = np.array([group.slowness for group in people.groups])[group_of]
@@ -136,7 +136,7 @@ def _heard_s(
     return warned_s(people, group_of, languages, delay_s, random, coordinators)
 
 
-def _burns_s(world: World, town: Town) -> Array:
+def roads_burn_s(world: World, town: Town) -> Array:
     """Roads do not burn, so what counts is fire in the next cell."""
     landscape, (samples_m, link) = world.landscape, town.roads.samples
     beside_s = minimum_filter(world.arrival_s, size=3)

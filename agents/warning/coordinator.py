@@ -70,12 +70,13 @@ class Coordinator(Agent):
 
     @on
     def follow(self, warning: PublicWarning) -> None:
-        if warning.status == "Draft":
+        order = warning.order
+        if warning.status == "Draft" or order.place.distance_m(self.node.place) > order.radius_m:
             return
         if self._following and self._following[0].status == "Actual" != warning.status:
             return  # A drill must not take the place of the real thing.
-        if warning.order.action is not Action.EVACUATE:
-            if self._following and self._following[0].order.area == warning.order.area:
+        if order.action is not Action.EVACUATE:
+            if self._following and self._following[0].order.hazard is order.hazard:
                 self._finish()
         elif self._following:
             self._following = warning, self._following[1]

@@ -67,6 +67,7 @@ def coordinator(language):
 def test_a_coordinator_yields_its_channel_and_remembers_across_a_reboot(testbed):
     bed = testbed(coordinator("es-US"))
     bed[0].publish(replace(WARNING, status="Draft"))
+    bed[0].publish(replace(WARNING, order=replace(ORDER, centre=(0, 0))))
     bed.run(minutes=12)
     assert not bed[0].messages(Reminder)
 
