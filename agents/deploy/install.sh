@@ -48,6 +48,7 @@ polkit.addRule(function (action, subject) {
 END
 write /etc/udev/rules.d/50-tocsin.rules <<'END'
 SUBSYSTEM=="rtc", RUN+="/bin/sh -c 'chgrp tocsin /sys%p/wakealarm && chmod g+w /sys%p/wakealarm'"
+SUBSYSTEM=="counter", RUN+="/bin/sh -c 'chgrp tocsin /sys%p/count0/enable && chmod g+w /sys%p/count0/enable'"
 END
 # The board resets if the kernel hangs, and the log does not wear the card out.
 printf '[Manager]\nRuntimeWatchdogSec=14\n' | write /etc/systemd/system.conf.d/tocsin.conf

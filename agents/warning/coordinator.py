@@ -44,7 +44,7 @@ class CoordinatorSettings(Section, frozen=True):
     language: str
     households: Count
     channels: tuple[str, ...]
-    counter: str = "departures"  # This node's channel of cars gone since the last sample.
+    counter: str = "departures"  # This node's channel of the group's cars a minute.
     road_cars_per_h: Positive = math.inf
     model: Path | None = None
 
@@ -61,7 +61,7 @@ class Coordinator(Agent):
         self._key = f"response {self.settings.language}"
         self._following: tuple[PublicWarning, Response] | None = None
         self._turnouts: dict[str, Heard[Turnout]] = {}
-        self._cars = 0.0
+        self._cars, self._counted_s = 0.0, self.now_s
         self._minute = self.timer(self._end_minute)
 
     def save(self) -> None:
@@ -83,13 +83,15 @@ class Coordinator(Agent):
         else:
             past = self.node.store.get(self._key, list[Run]) or []
             self._following = warning, Response(self.settings.households, past, self._embed)
-            self._cars = 0.0
+            self._cars, self._counted_s = 0.0, self.now_s
             self.publish(Attention(self._key, 1.0))
             self._minute.set(self.now_s + 60)
 
     @on
     def count(self, sample: Sample) -> None:
-        self._cars += max(sample.values.get(self.settings.counter, 0.0), 0.0)
+        if (per_min := sample.values.get(self.settings.counter)) is not None:
+            self._cars += max(per_min, 0.0) * (self.now_s - self._counted_s) / 60
+            self._counted_s = self.now_s
 
     @on
     def hear(self, heard: Heard[Turnout]) -> None:

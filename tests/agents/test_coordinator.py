@@ -73,8 +73,9 @@ def test_a_coordinator_yields_its_channel_and_remembers_across_a_reboot(testbed)
 
     bed[0].publish(WARNING)
     bed[0].publish(replace(WARNING, status="Exercise"))
-    bed[0].publish(Sample({"es-US": 30.0}))
-    bed.run(minutes=6)
+    bed.run(minutes=2)
+    bed[0].publish(Sample({"es-US": 15.0}))
+    bed.run(minutes=4)
     assert bed[0].messages(Reminder) == [Reminder("Actual", "es-US", "radio", "Salga")]
 
     behind = Turnout("zh-Hans", 5, 0, ("radio",))
@@ -87,4 +88,4 @@ def test_a_coordinator_yields_its_channel_and_remembers_across_a_reboot(testbed)
     bed[0].power_off()
     bed[0].power_on()
     (run,) = bed[0].station.node.store.get("response es-US", list[Run])
-    assert (sum(run.cars), len(run.cars)) == (30, 18)
+    assert (round(sum(run.cars)), len(run.cars)) == (30, 18)

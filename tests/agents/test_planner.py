@@ -10,7 +10,8 @@ from commands import running_node, tocsin, tocsin_json
 from tocsin.agents.evacuation.agent import Planner, PlannerSettings, load_town
 from tocsin.agents.evacuation.belief import Sign, fire_caution, road_state
 from tocsin.agents.evacuation.queues import Queues
-from tocsin.runtime.messages import Heard, Outgoing
+from tocsin.agents.evacuation.roadside import Roadside
+from tocsin.runtime.messages import Heard, Outgoing, Sample
 from tocsin.runtime.messages.public import Evacuation, RoadReport, ZonePlan
 from tocsin.runtime.settings import Plugin
 from tocsin.sim.harness import ORIGIN
@@ -92,6 +93,19 @@ def test_news_on_one_side_of_a_partition_leads_to_one_plan_when_it_heals(burning
     burning.partition()
     burning.run(minutes=25)
     assert [exits for _, _, exits in followed(*burning)] == [bytes([EAST])]
+
+
+def test_a_queue_that_a_roadside_node_counts_sends_the_town_the_other_way(testbed, files):
+    road = Plugin.of(Roadside, length_m=500, place=ORIGIN.moved(-700, 0))
+    bed = testbed(road, Plugin("evacuation", Planner, files), nodes=[(0, 2000), (0, 2300)])
+    bed.run(minutes=20)
+    for probe in bed:
+        probe.air |= {"pm25": 600, "co": 6}
+    for entered, left in [(4, 4)] * 15 + [(14, 6)] * 15:
+        bed[0].publish(Sample({"vehicles_in": entered, "vehicles_out": left}))
+        bed.run(minutes=1)
+    destinations = [evacuation.destination for evacuation in bed[1].messages(Evacuation)]
+    assert (destinations[0], destinations[-1]) == ("west", "east")
 
 
 def test_a_plan_that_leads_nowhere_is_not_followed(burning, files):
