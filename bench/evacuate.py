@@ -11,6 +11,7 @@ from random import Random
 import numpy as np
 from msgspec.structs import replace
 
+from bench import roadside
 from bench.common import ROOT, Figure, data_folder, publish
 from tocsin.agents.evacuation.plan import plan_evacuation
 from tocsin.agents.evacuation.road_files import read_roads
@@ -146,6 +147,7 @@ def main() -> None:
             ),
             Figure("camp_fire_plan_cpu_s", replay["plan_s"], SOURCE),
             *roxborough_figures(),
+            *roadside.figures(),
         ]
     )
 

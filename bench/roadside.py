@@ -175,7 +175,8 @@ def figures() -> list[Figure]:
         runs = [drive(town, links, seed) for seed in range(RUNS)]
         for figure in (*forecast_figures(town, links, runs), *crisis_figures(town, links, runs)):
             found.append(figure._replace(key=f"{name}_{figure.key}"))
-    return found
+    worst = min(figure.value for figure in found if figure.key.endswith("bytes_vs_dense"))
+    return [*found, Figure("bytes_vs_dense", worst, SOURCE, at_least=14)]
 
 
 def main() -> None:
