@@ -12,7 +12,8 @@ READS = 20
 READS_DRIVEN = 3
 
 
-def annealed(town: Town, seed: int = 0) -> list[Route]:
+def annealed(town: Town, seed: int = 1) -> list[Route]:
+    """To the sampler, a seed of 0 means a random one."""
     import dimod
     from dwave.samplers import PathIntegralAnnealingSampler
 
@@ -39,7 +40,7 @@ def annealed(town: Town, seed: int = 0) -> list[Route]:
     plans = [
         route_the_rest(town, [route for c in chosen for route in choices[c]]) for chosen in best
     ]
-    return max(plans, key=lambda routes: drive(town, routes).safe.sum())
+    return min(plans, key=lambda routes: drive(town, routes).merit)
 
 
 def _repair(read: np.ndarray, zone: Indexes, energy: Array) -> Indexes:

@@ -11,7 +11,7 @@ from tocsin.agents.evacuation.export import write_plan
 from tocsin.agents.evacuation.plan import SOLVERS, plan_evacuation
 from tocsin.agents.evacuation.road_files import read_roads
 from tocsin.agents.evacuation.roads import Link, Roads
-from tocsin.agents.evacuation.tables import read_origins
+from tocsin.agents.evacuation.tables import read_destinations, read_origins
 from tocsin.agents.evacuation.threats import read_closures, read_fire
 from tocsin.agents.evacuation.town import Destination, Origin, Town
 from tocsin.runtime.errors import InputError
@@ -194,6 +194,13 @@ def test_paradise_clears_in_time(data, tmp_path):
     assert summary["nearest_exit_min"] == pytest.approx(245, abs=2)
     routes = json.loads((tmp_path / "routes.geojson").read_text())["features"]
     assert sum(route["properties"]["vehicles"] for route in routes) == 12_468
+
+
+def test_annealing_gives_the_same_plan_each_time(data):
+    folder = data / "evac/paradise"
+    homes, exits = read_origins(folder / "origins.csv"), read_destinations(folder / "exits.csv")
+    paradise = Town.of(read_roads(folder / "roads_2018-11-07.graphml"), homes, exits)
+    assert SOLVERS["qubo"](paradise) == SOLVERS["qubo"](paradise)
 
 
 def test_roxborough_from_openstreetmap_with_a_raster_fire(data):
