@@ -41,9 +41,9 @@ class Platform(ABC):
     async def offload(self, work: Callable[[], T], modelled_s: float) -> T:
         """Run slow `work` away from the loop. A simulation charges `modelled_s` for it."""
 
+    @abstractmethod
     def restart(self) -> None:
         """Soon, stop the node cleanly and assemble it again."""
-        raise NotImplementedError
 
     def in_use(self) -> bool:
         """Whether somebody is logged in, whom a halt would cut off."""

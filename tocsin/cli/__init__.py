@@ -16,6 +16,7 @@ COMMANDS = (
     "evacuate",
     "alert",
     "road",
+    "feedback",
     "train",
     "init",
     "node",

@@ -16,6 +16,8 @@ OFF_MIN_S = 5  # For its capacitors to empty, so that it really boots.
 
 
 class Hardware:
+    """The board and the simulator each implement it. MicroPython has no `abc`."""
+
     warm_up_s = 0
 
     def power_computer(self, on: bool) -> None:
