@@ -68,6 +68,8 @@ class LinkAgent(Agent):
                 self.publish(Fault(self._part, describe(error)))
             finally:
                 self._set_up(False)
+            if not self.running:  # A link that fails as it closes replaces the cancellation.
+                return
             lasted = self.now_s - began_s > 2 * RETRY_MAX_S
             retry_s = RETRY_MIN_S if lasted else min(2 * retry_s, RETRY_MAX_S)
             # Jittered, so that a broker which comes back is not met by every node at once.

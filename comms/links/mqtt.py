@@ -77,6 +77,12 @@ class MqttSettings(BrokerSettings, frozen=True):
     frame_j: NonNegative = 0.01  # An assumption, for Wi-Fi. A cellular modem takes far more.
 
 
+def _honour_cancellation() -> None:
+    """The client waits with `wait_for`, which before Python 3.12 can swallow a cancellation."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
+
+
 class MqttLink(Link):
     settings: MqttSettings
 
@@ -93,9 +99,10 @@ class MqttLink(Link):
         try:
             async with self.settings.client(identifier, will) as self._client:
                 await self._client.subscribe(f"{root}/frames/+", qos=1)
-                await self._client.publish(presence, "online", qos=1, retain=True)
-                port.connected()
                 try:
+                    await self._client.publish(presence, "online", qos=1, retain=True)
+                    _honour_cancellation()
+                    port.connected()
                     async for message in self._client.messages:
                         if message.topic.value != self._topic:
                             port.received(message.payload)

@@ -100,3 +100,23 @@ async def test_the_broker_says_when_a_node_has_gone(broker, tmp_path, end):
             assert (await anext(watcher.messages)).payload == b"online"
             getattr(process, end)()
             assert (await anext(watcher.messages)).payload == b"offline"
+
+
+async def test_a_link_stopped_at_any_moment_of_connecting_is_not_left_online(broker):
+    settings = MqttSettings(host="127.0.0.1", port=broker.port)
+    ports = [Port(turns) for turns in range(60)]
+    for port in ports:
+        task = asyncio.create_task(MqttLink(None, settings).run(port))
+        for _ in range(port.node_id):
+            await asyncio.sleep(0.0001)
+        task.cancel()
+        await asyncio.wait([task], timeout=10)
+        assert task.done()
+
+    async with aiomqtt.Client("127.0.0.1", broker.port) as watcher, asyncio.timeout(30):
+        await watcher.subscribe("tocsin/#")
+        await watcher.publish("tocsin/end", "end")  # Retained messages arrive before it.
+        presences = []
+        while (payload := (await anext(watcher.messages)).payload) != b"end":
+            presences.append(payload)
+    assert set(presences) == {b"offline"}
