@@ -1,0 +1,1 @@
+"""The drone companion: airspace, routes, forecasts of restrictions, and flying."""
