@@ -4,8 +4,11 @@ import logging
 import math
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from tocsin.agents.sensing import channels_of
 from tocsin.agents.standard import StandardAgent, describe
+from tocsin.comms.held import Held
 from tocsin.models.calibration import Peaks
 from tocsin.models.detector import Detector
 from tocsin.models.encoder import Encoder, load_encoder
@@ -15,6 +18,7 @@ from tocsin.models.rules import RulesState
 from tocsin.runtime import Heard, on
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.messages import Backlog, Hazard, Mode, PowerPlan, Precursor, Report, Sample
+from tocsin.runtime.messages.answers import Dismissal, PlannedBurn, burn_window_s
 
 REFRESH_S = Report.lifetime_s * 0.4  # One refresh may be lost before the report lapses.
 PRECURSOR_EVERY_S = 3000.0
@@ -43,6 +47,7 @@ class Detection(StandardAgent):
         if last_s <= self.node.unknown_gap_at_s:
             detector.rules.lose_track_of_time()
         self._own: dict[Hazard, Heard[Report]] = {}
+        self._answers = Held()
         self._primed_until_s = self._precursor_s = -math.inf
         self._patterns_s = self.now_s
 
@@ -76,6 +81,14 @@ class Detection(StandardAgent):
             and self._near(heard, report.hazard)
         ):
             self._primed_until_s = max(self._primed_until_s, heard.expires_s)
+
+    @on
+    def note_dismissal(self, dismissal: Heard[Dismissal]) -> None:
+        self._answers.add(dismissal, self.now_s)
+
+    @on
+    def note_burn(self, burn: Heard[PlannedBurn]) -> None:
+        self._answers.add(burn, self.now_s)
 
     @on
     def note_precursor(self, heard: Heard[Precursor]) -> None:
@@ -118,19 +131,44 @@ class Detection(StandardAgent):
         return distance_m <= self.settings.config.consensus.radius_m(hazard)
 
     def _report(self, report: Report) -> None:
+        self._answers.expire(self.now_s)
         last = self._own.get(report.hazard)
+        if last and (self.now_s >= last.expires_s or self._outgrew_dismissal(last, report)):
+            last = None
+        if report.hazard is Hazard.WILDFIRE:
+            report = replace(report, planned=self._keeps_to_a_burn(last))
         if (
             last
             and self.now_s < last.sent_s + REFRESH_S
             and (report.doubt or not last.message.doubt)
+            and report.planned == last.message.planned
+            and not (report.planned and report.feels_heat and not last.message.feels_heat)
         ):
             return
-        if last and self.now_s < last.expires_s:
-            episode = last.key
-        else:
-            episode = max((heard.key + 1 for heard in self._own.values()), default=0)
+        episode = last.key if last else max((h.key + 1 for h in self._own.values()), default=0)
         self.save()  # It reaches the disk with the report.
         self.share(report, episode)
+
+    def _outgrew_dismissal(self, last: Heard[Report], report: Report) -> bool:
+        """Then it is a new episode: told at once, and not covered again if the smoke thins."""
+        outgrown = [
+            cover.is_outgrown_by(report)
+            for dismissal in self._answers.of(Dismissal)
+            for cover in dismissal.message.covers
+            if (cover.origin, cover.episode) == (last.origin, last.key)
+            and self.now_s < dismissal.expires_s
+        ]
+        return bool(outgrown) and all(outgrown)
+
+    def _keeps_to_a_burn(self, last: Heard[Report] | None) -> bool | None:
+        """Only the witness knows when it sensed what. Earlier smoke is not the burn's."""
+        if last and last.message.planned is False:
+            return False
+        burns = [b for b in self._answers.of(PlannedBurn) if b.message.includes(self.node.place)]
+        windows_s = map(burn_window_s, burns)
+        if any(start_s <= self.now_s < end_s for start_s, end_s in windows_s):
+            return True
+        return False if burns else None
 
     def _save_patterns(self) -> None:
         watch, self._patterns_s = self._detector.watch, self.now_s

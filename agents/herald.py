@@ -4,7 +4,7 @@ import math
 
 from tocsin.agents.standard import StandardAgent
 from tocsin.runtime import Heard, on
-from tocsin.runtime.messages import Beat, Hazard, Level, Verdict
+from tocsin.runtime.messages import Beat, Hazard, Verdict
 
 STAY_S = 180
 ANSWER_S = (0.2, 3.0)  # Spread out, because several nodes may answer one beat.
@@ -23,7 +23,7 @@ class Herald(StandardAgent):
 
     @on
     def note_news(self, verdict: Verdict) -> None:
-        if verdict.hazard is not Hazard.SMOKE and verdict.level is not Level.STALE:
+        if verdict.hazard is not Hazard.SMOKE and verdict.level.raised:
             # Past the next meeting, by when every neighbour has been awake once.
             self.news_until_s = self.now_s + self.settings.config.power.meet_s + STAY_S
 

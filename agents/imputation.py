@@ -17,7 +17,6 @@ from tocsin.runtime.geo import Place
 from tocsin.runtime.messages import (
     Hazard,
     Hazards,
-    Level,
     NodeId,
     PowerPlan,
     Readings,
@@ -74,7 +73,7 @@ class Imputation(StandardAgent):
     @on
     def follow_hazards(self, hazards: Hazards) -> None:
         fires = (v for v in hazards.verdicts if v.hazard is Hazard.WILDFIRE)
-        self._fires = [fire.place for fire in fires if fire.level is not Level.STALE]
+        self._fires = [fire.place for fire in fires if fire.level.raised]
 
     @on
     def follow_forecast(self, forecast: Forecast) -> None:

@@ -36,6 +36,7 @@ def describe_verdict(verdict: Verdict) -> dict[str, Any]:
         "lat": round(verdict.place.lat, 6),
         "lon": round(verdict.place.lon, 6),
         "reason": verdict.reason,
+        "answered_by": verdict.answered_by or None,
     }
 
 

@@ -1,6 +1,6 @@
 """Consensus by corroboration: no leader, no quorum, and no veto from silence or clean air.
 
-A verdict is a pure function of the reports held, so nodes that hold the same ones agree, and
+A verdict is a pure function of the records held, so nodes that hold the same ones agree, and
 partitions decide alone and merge when they meet.
 """
 
@@ -9,12 +9,11 @@ from typing import Annotated
 
 import msgspec
 
+from tocsin.comms.answers import Answers, Sighting
+from tocsin.comms.answers import place_of as place_of
 from tocsin.comms.keys import Role
-from tocsin.runtime.geo import Place
-from tocsin.runtime.messages import Hazard, Heard, Level, Report, Verdict, corroborated
+from tocsin.runtime.messages import Hazard, Heard, Level, Shared, Verdict, corroborated
 from tocsin.runtime.settings import Positive, Section
-
-Sighting = Heard[Report]
 
 
 class ConsensusSettings(Section, frozen=True):
@@ -28,15 +27,14 @@ class ConsensusSettings(Section, frozen=True):
         return float(getattr(self, f"{hazard}_radius_m"))
 
 
-def place_of(sighting: Sighting) -> Place:
-    """A fixed node stands where the roster says, whatever its report claims."""
-    stated = sighting.message.place
-    return stated if stated and sighting.role != Role.NODE else sighting.place
-
-
 def judge(
-    sightings: Iterable[Sighting], now_s: float, settings: ConsensusSettings
+    sightings: Iterable[Sighting],
+    now_s: float,
+    settings: ConsensusSettings,
+    answers: Iterable[Heard[Shared]] = (),
 ) -> tuple[Verdict, ...]:
+    """`answers` are dismissals, planned burns and acknowledgements."""
+    answered = Answers(answers, now_s)
     ordered = sorted(sightings, key=lambda sighting: (sighting.origin, sighting.key))
     verdicts = []
     for hazard in Hazard:
@@ -44,12 +42,12 @@ def judge(
         relevant = [s for s in ordered if s.message.hazard is hazard]
         live = [s for s in relevant if now_s < s.expires_s]
         for cluster in _clusters(live, radius_m):
-            verdicts.append(_verdict(cluster, _level(cluster, settings.witnesses)))
+            verdicts.append(_verdict(cluster, _level(cluster, settings.witnesses), answered))
         # Expired reports show only where no live one has taken over.
         expired = [s for s in relevant if s.expires_s <= now_s]
         for cluster in _clusters(expired, radius_m):
             if not any(_near(old, new, radius_m) for old in cluster for new in live):
-                verdicts.append(_verdict(cluster, Level.STALE))
+                verdicts.append(_verdict(cluster, Level.STALE, answered))
     return tuple(verdicts)
 
 
@@ -76,7 +74,7 @@ def _level(cluster: list[Sighting], witnesses_needed: int) -> Level:
     return Level.CONFIRMED if enough else Level.SUSPECTED
 
 
-def _verdict(cluster: list[Sighting], level: Level) -> Verdict:
+def _verdict(cluster: list[Sighting], level: Level, answers: Answers) -> Verdict:
     witnesses = {sighting.origin: sighting for sighting in cluster}
     anchor = place_of(cluster[0])
     offsets = [anchor.offset_to(place_of(sighting)) for sighting in witnesses.values()]
@@ -85,5 +83,24 @@ def _verdict(cluster: list[Sighting], level: Level) -> Verdict:
     reasons = [f"{s.name}: {s.message.reason}" for s in surest[:2]]
     if len(witnesses) > 2:
         reasons.append(f"{len(witnesses) - 2} more")
-    hazard = cluster[0].message.hazard
-    return Verdict(hazard, level, tuple(sorted(witnesses)), centre, ". ".join(reasons))
+    episodes = tuple(sorted((sighting.origin, sighting.key) for sighting in cluster))
+    dismissed = answers.last_dismissal(cluster)
+    level, by = _set_aside(cluster, answers) or (
+        level,
+        answers.acknowledger(episodes, level, dismissed),
+    )
+    hazard, reason = cluster[0].message.hazard, ". ".join(reasons)
+    return Verdict(hazard, level, tuple(sorted(witnesses)), centre, reason, episodes, by, dismissed)
+
+
+def _set_aside(cluster: list[Sighting], answers: Answers) -> tuple[Level, str] | None:
+    """All or nothing: one report that nobody answers for gives the others their weight back."""
+    outcome = None
+    for sighting in cluster:
+        if name := answers.dismisser(sighting):
+            outcome = Level.DISMISSED, name
+        elif name := answers.burner(sighting):
+            outcome = outcome or (Level.PLANNED, name)
+        else:
+            return None
+    return outcome

@@ -82,7 +82,7 @@ class Chronicle:
         self._network.trace(
             station, f"{verdict.hazard} {verdict.level} {verdict.witnesses}".encode()
         )
-        if verdict.level is Level.STALE:
+        if not verdict.level.raised:
             self._close_stories()
             return
         now_s, story = self._network.now_s, self._story_of(verdict)
@@ -152,7 +152,7 @@ class Chronicle:
             (verdict.hazard, witness)
             for station in self._network.stations
             for verdict in verdicts_of(station)
-            if verdict.level is not Level.STALE
+            if verdict.level.raised
             for witness in verdict.witnesses
         }
         self._stories = [

@@ -91,13 +91,13 @@ class Film:
         worst = next(
             (x for x in (Level.CONFIRMED, Level.SUSPECTED, Level.STALE) if x in levels), None
         )
-        hazy = any(v.hazard is Hazard.SMOKE and v.level is not Level.STALE for v in verdicts)
+        hazy = any(v.hazard is Hazard.SMOKE and v.level.raised for v in verdicts)
         plan: PowerPlan | None = station.node.bus.latest(PowerPlan)
         pace: SamplingPace | None = station.node.bus.latest(SamplingPace)
         sample = self._samples.get(station.index, Sample({}))
         return NodeShot(
             state=worst or ("smoke" if hazy else "calm"),
-            witness=any(station.keys.id in v.witnesses for v in verdicts if v.level != Level.STALE),
+            witness=any(station.keys.id in v.witnesses for v in verdicts if v.level.raised),
             charge=charge,
             mode=plan.mode if plan else None,
             interval_s=pace.interval_s if pace else None,
@@ -110,4 +110,4 @@ class Film:
 
 
 def _knowledge(verdicts: tuple[Verdict, ...]) -> int:
-    return sum(len(v.witnesses) + 1 if v.level is not Level.STALE else 1 for v in verdicts)
+    return sum(len(v.witnesses) + 1 if v.level.raised else 1 for v in verdicts)

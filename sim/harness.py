@@ -8,9 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 
 from tocsin.agents.config import Behaviour
+from tocsin.comms.keys import Role
+from tocsin.comms.operators import Operator
+from tocsin.comms.updates import roster_update
 from tocsin.runtime import Agent, Heard, Message, Shared
 from tocsin.runtime.geo import Place
-from tocsin.runtime.messages import Hazards, Verdict
+from tocsin.runtime.messages import Hazards, Signed, Verdict
 from tocsin.runtime.settings import Plugin
 from tocsin.runtime.sites import Site
 from tocsin.sim.desk import CLEAN_AIR
@@ -124,6 +127,15 @@ class Testbed:
         """Do something inside the loop, now."""
         self.network.loop.call_soon(action)
         self.run(0.001)
+
+    def operator(self, name: str) -> Operator:
+        """Enrol one, and let half an hour pass while the roster spreads."""
+        authority = self.network.authority
+        authority.roster = dict(authority.roster)  # The nodes' keys share the old one.
+        keys = authority.enrol(name, ORIGIN, Role.OPERATOR)
+        self[0].publish(Signed(roster_update(authority)))
+        self.run(minutes=30)
+        return Operator.of(keys)
 
     def partition(self, *cut_off: Probe) -> None:
         """Let these nodes hear only each other. With none, heal the network."""

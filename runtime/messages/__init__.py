@@ -12,6 +12,7 @@ from tocsin.runtime.messages.base import (
 from tocsin.runtime.messages.hazards import (
     Assessment,
     Doubt,
+    Episode,
     Evidence,
     Hazard,
     Hazards,
@@ -65,6 +66,7 @@ __all__ = [
     "Beat",
     "Channel",
     "Doubt",
+    "Episode",
     "Evidence",
     "Fault",
     "FrameIn",

@@ -10,6 +10,8 @@ from tocsin.runtime.geo import Place
 from tocsin.runtime.messages.base import Message, NodeId, Priority, Retained, Shared
 from tocsin.runtime.messages.sensing import QUANTITIES, UNITS, Fault
 
+Episode = tuple[NodeId, int]  # A report and its renewals: their origin and key.
+
 _SPOKEN = {"pm25": "PM2.5", "pm10": "PM10", "co": "carbon monoxide"}
 _SPOKEN |= {"tide_residual": "water above the tide"}
 
@@ -29,6 +31,12 @@ class Level(StrEnum):
     SUSPECTED = "suspected"
     CONFIRMED = "confirmed"
     STALE = "stale"  # The reports ran out. That is no all-clear: the witnesses may have burnt.
+    DISMISSED = "dismissed"  # An operator has answered for every report.
+    PLANNED = "planned"  # A planned burn explains them.
+
+    @property
+    def raised(self) -> bool:
+        return self is Level.SUSPECTED or self is Level.CONFIRMED
 
 
 class Doubt(IntEnum):
@@ -79,6 +87,11 @@ class Report(Shared, frozen=True):
     evidence: tuple[Evidence, ...] = ()
     place: Place | None = None  # Believed only from mobile roles.
     doubt: Doubt = Doubt.NONE
+    planned: bool | None = None  # Whether it keeps to the hours of a burn declared here, if any is.
+
+    @property
+    def feels_heat(self) -> bool:
+        return any(QUANTITIES[each.quantity] == "temperature" for each in self.evidence)
 
     @property
     def reason(self) -> str:
@@ -124,6 +137,9 @@ class Verdict(Message, frozen=True):
     witnesses: tuple[NodeId, ...]
     place: Place
     reason: str
+    episodes: tuple[Episode, ...] = ()
+    answered_by: str = ""  # Who acknowledged it, dismissed it, or declared the burn.
+    dismissed: int = 0  # The version of the last dismissal that named any of its reports.
 
     @property
     def notifies(self) -> bool:

@@ -1,0 +1,45 @@
+"""What an agent has heard, kept by the ledger's rules, so that all nodes keep the same."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from typing import Any, TypeVar
+
+from tocsin.comms.kinds import kind_of
+from tocsin.runtime.messages import Heard, NodeId, Shared
+
+S = TypeVar("S", bound=Shared)
+ByKey = dict[int, tuple[Heard[Any], float]]  # With when to forget each.
+
+
+class Held:
+    def __init__(self) -> None:
+        self._kinds = defaultdict[type[Shared], dict[NodeId, ByKey]](dict)
+
+    def add(self, heard: Heard[Shared], now_s: float) -> None:
+        kind = type(heard.message)
+        own = self._kinds[kind].setdefault(heard.origin, {})
+        own[heard.key] = heard, max(heard.expires_s, now_s) + kind.recalled_s
+        if len(own) > kind_of(kind).records_max:
+            del own[min(own, key=lambda key: (own[key][0].version, key))]
+
+    def of(self, kind: type[S]) -> list[Heard[S]]:
+        return [heard for own in self._kinds[kind].values() for heard, _ in own.values()]
+
+    def forget(self, origins: Set[NodeId]) -> None:
+        for by_origin in self._kinds.values():
+            for origin in origins & by_origin.keys():
+                del by_origin[origin]
+
+    def expire(self, now_s: float) -> None:
+        for own in self._all():
+            for key in [key for key, (_, forget_s) in own.items() if forget_s <= now_s]:
+                del own[key]
+
+    def moments_s(self) -> Iterator[float]:
+        """When each expires, and when it is forgotten."""
+        for own in self._all():
+            for heard, forget_s in own.values():
+                yield from (heard.expires_s, forget_s)
+
+    def _all(self) -> Iterator[ByKey]:
+        return (own for by_origin in self._kinds.values() for own in by_origin.values())
