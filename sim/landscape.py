@@ -22,6 +22,8 @@ GENERATED_FUELS = (102, 122, 145, 165)  # From the valleys up: grass, grass-shru
 NO_DATA = -9999
 LCP_ELEVATION_BAND, LCP_FUEL_BAND = 1, 4
 
+Points = NDArray[np.complex128]  # East + i north, in metres.
+
 
 class TerrainSettings(Section, frozen=True):
     """With no raster named, the terrain is generated."""
@@ -66,6 +68,13 @@ class Landscape:
         """Row and column, or None off the map."""
         row, column = (int((at_m + self.size_m / 2) // CELL_M) for at_m in (north_m, east_m))
         return (row, column) if 0 <= min(row, column) <= max(row, column) < len(self.fuel) else None
+
+    def height_m(self, points_m: Points) -> NDArray[np.float64]:
+        """Between the cells' centres. Off the map, the edge goes on."""
+        from scipy.ndimage import map_coordinates
+
+        at = (np.stack([points_m.imag, points_m.real]) + self.size_m / 2) / CELL_M - 0.5
+        return np.asarray(map_coordinates(self.elevation_m, at, order=1, mode="nearest"))
 
     def upslope(self) -> NDArray[np.complex128]:
         """Rise per metre, as east + i north."""

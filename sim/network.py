@@ -15,6 +15,7 @@ from tocsin.runtime.settings import Plugin, Section
 from tocsin.runtime.sites import Site
 from tocsin.sim.devices import AirSensor, LoraLink, SupplyGauge, TimerWaker
 from tocsin.sim.hardware import HardwareSettings
+from tocsin.sim.landscape import Landscape
 from tocsin.sim.loop import VirtualLoop
 from tocsin.sim.radio import Channel, RadioSettings
 from tocsin.sim.station import Station
@@ -45,12 +46,14 @@ class Network:
         environment: Environment,
         seed: int,
         start_wall_s: float,
+        terrain: Landscape | None = None,
     ) -> None:
         self.seed = seed
         self.start_wall_s = start_wall_s
         self.environment = environment
         self.loop = VirtualLoop()
-        self.channel = Channel(radio, [sites[0].place.offset_to(s.place) for s in sites], seed)
+        origin = terrain.origin if terrain else sites[0].place
+        self.channel = Channel(radio, [origin.offset_to(s.place) for s in sites], seed, terrain)
         self.crashes: list[Exception] = []
         self.observers: list[Callable[[Station, str], None]] = []
         self._trace = hashlib.sha256()

@@ -11,11 +11,14 @@ from numpy.typing import NDArray
 
 from tocsin.comms.airtime import WINDOW_S, LoraSettings
 from tocsin.runtime.settings import Fraction, NonNegative, Positive
+from tocsin.sim.landscape import CELL_M, Landscape, Points
 
 NOISE_FIGURE_DB = 6.0
 CAPTURE_DB = 6.0
 SENSING_MARGIN_DB = 3.0  # A frame this far under the sensitivity still shows as a busy channel.
 BACKOFF_SLOTS = 16
+LIGHT_M_PER_US = 299.79
+PROFILE_POINTS = 40
 
 
 class RadioSettings(LoraSettings, frozen=True):
@@ -36,6 +39,33 @@ class RadioSettings(LoraSettings, frozen=True):
         at_1_km = 45.5 + (35.46 - 1.1 * height_m) * math.log10(self.frequency_mhz)
         at_1_km += 0.7 * height_m - 13.82 * math.log10(height_m)
         return at_1_km, 44.9 - 6.55 * math.log10(height_m)
+
+    def signal_dbm(
+        self, from_m: complex, to_m: Points, terrain: Landscape | None = None
+    ) -> NDArray[np.float64]:
+        """At each of `to_m`, before shadowing and fading."""
+        at_1_km, per_decade = self.loss_model_db
+        distances_km = np.maximum(np.abs(to_m - from_m) / 1000, 0.01)
+        signal_dbm: NDArray[np.float64] = (
+            self.power_dbm - at_1_km - per_decade * np.log10(distances_km)
+        )
+        if terrain:
+            luck_db = SENSING_MARGIN_DB + 4 * (self.shadowing_db + self.fading_db)
+            near = (signal_dbm > self.sensitivity_dbm - luck_db) & (distances_km > CELL_M / 1000)
+            signal_dbm[near] -= self._diffraction_db(from_m, to_m[near], terrain)
+        return signal_dbm
+
+    def _diffraction_db(
+        self, from_m: complex, to_m: Points, terrain: Landscape
+    ) -> NDArray[np.float64]:
+        """The worst obstacle as a knife edge (ITU-R P.526). Grazing is in the loss model."""
+        along, path_m = np.linspace(0, 1, PROFILE_POINTS + 2), (to_m - from_m)[:, None]
+        ground_m = terrain.height_m(from_m + along * path_m)
+        sight_m = self.antenna_height_m + ground_m[:, :1] * (1 - along) + ground_m[:, -1:] * along
+        wavelength_m, inner = LIGHT_M_PER_US / self.frequency_mhz, along[1:-1]
+        fresnel_m = np.sqrt(wavelength_m * np.abs(path_m) * inner * (1 - inner) / 2)
+        depth = ((ground_m - sight_m)[:, 1:-1] / fresnel_m).max(axis=1, initial=0)
+        return np.asarray(20 / math.log(10) * (np.arcsinh(depth - 0.1) + math.asinh(0.1)))
 
 
 @dataclass(slots=True, eq=False)
@@ -61,27 +91,31 @@ class Radio:
 
 class Channel:
     def __init__(
-        self, settings: RadioSettings, positions_m: Sequence[tuple[float, float]], seed: int
+        self,
+        settings: RadioSettings,
+        positions_m: Sequence[tuple[float, float]],
+        seed: int,
+        terrain: Landscape | None = None,
     ) -> None:
+        """With a `terrain`, positions count from its origin."""
         self.settings = settings
         self.radios = [Radio() for _ in positions_m]
         self.links: list[tuple[int, int]] = []  # Sender and receiver, where frames can be decoded.
         self._random = Random(f"{seed} channel")
         self._slot_s = 2.5 * settings.symbol_s + 0.0076
         self._sensitivity_dbm = settings.sensitivity_dbm
-        self._points_km = np.array(positions_m) / 1000
+        self._points_m = np.array([complex(*position_m) for position_m in positions_m])
+        self._terrain = terrain
         shadows = np.random.default_rng(self._random.getrandbits(64))
         self.shade(shadows.normal(0, settings.shadowing_db, len(positions_m)) for _ in positions_m)
 
     def shade(self, extra_losses_db: Iterable[NDArray[np.float64]]) -> None:
-        """Set the loss beyond that of distance: for each sender, a row of receivers."""
-        settings, points_km = self.settings, self._points_km
-        at_1_km, per_decade = settings.loss_model_db
+        """Set the loss beyond that of the path: for each sender, a row of receivers."""
+        settings, points_m = self.settings, self._points_m
         audible_dbm = self._sensitivity_dbm - max(SENSING_MARGIN_DB, 2.5 * settings.fading_db)
         self.links = []
         for sender, (radio, extra_db) in enumerate(zip(self.radios, extra_losses_db, strict=True)):
-            distances_km = np.maximum(np.hypot(*(points_km - points_km[sender]).T), 0.01)
-            rssi_dbm = settings.power_dbm - at_1_km - per_decade * np.log10(distances_km) - extra_db
+            rssi_dbm = settings.signal_dbm(points_m[sender], points_m, self._terrain) - extra_db
             rssi_dbm[sender] = -np.inf
             audible = np.flatnonzero(rssi_dbm >= audible_dbm).tolist()
             radio.hearers = [(self.radios[n], float(rssi_dbm[n])) for n in audible]

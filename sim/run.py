@@ -30,12 +30,22 @@ class Outcome:
 
 
 def simulate(
-    scenario: Scenario, seed: int = 0, progress: Callable[[float], None] = lambda share: None
+    scenario: Scenario,
+    seed: int = 0,
+    progress: Callable[[float], None] = lambda share: None,
+    until_confirmed: bool = False,
 ) -> Outcome:
     world = World(scenario, seed)
     start_wall_s = scenario.zoned_start.timestamp()
     with Network(
-        world.sites, scenario.node, scenario.hardware, scenario.radio, world, seed, start_wall_s
+        world.sites,
+        scenario.node,
+        scenario.hardware,
+        scenario.radio,
+        world,
+        seed,
+        start_wall_s,
+        world.landscape,
     ) as network:
         chronicle, film = Chronicle(world, network), Film(network)
         for station, burns_s in zip(network.stations, world.burns_s, strict=True):
@@ -49,6 +59,8 @@ def simulate(
             network.run_until(time_s)
             film.shoot()
             progress(number / len(times_s))
+            if until_confirmed and chronicle.first_confirmed_s is not None:
+                break
         summary = _summary(world, network, chronicle, film.shots[-1])
     moments = sorted(chronicle.moments, key=lambda moment: moment.time_s)
     exodus = None
@@ -94,7 +106,7 @@ def _summary(world: World, network: Network, chronicle: Chronicle, last: Shot) -
         "scenario": scenario.name,
         "seed": network.seed,
         "nodes": len(stations),
-        "simulated_s": scenario.duration_s,
+        "simulated_s": last.time_s,
         "first_suspected_s": after_ignition(chronicle.first_suspected_s),
         "first_confirmed_s": after_ignition(chronicle.first_confirmed_s),
         "all_informed_s": after_ignition(chronicle.all_informed_s),

@@ -145,6 +145,19 @@ class NodeFault(Spell, frozen=True, kw_only=True):
     kind: Literal["flat_battery", "power_cut", "dead_sensor", "stuck_sensor"]
 
 
+class Wind(Section, frozen=True):
+    from_deg: Annotated[float, msgspec.Meta(ge=0, le=360)]
+    m_s: Annotated[float, msgspec.Meta(ge=0, le=50)]  # At 10 m.
+    share: Positive = 1.0
+
+
+class Risk(Section, frozen=True):
+    """What `place` and `sweep` draw their fires from."""
+
+    homes: Path | None = None  # Otherwise `people.origins`, or else the urban cells.
+    winds: tuple[Wind, ...] = ()  # Those of fire days. Otherwise that of `weather`.
+
+
 class Scenario(Section, frozen=True):
     version: Literal[1] = 1
     name: str = "Scenario"
@@ -165,6 +178,7 @@ class Scenario(Section, frozen=True):
     gauges: tuple[Gauge, ...] = ()
     faults: tuple[NodeFault, ...] = ()
     people: PeopleSettings | None = None
+    risk: Risk = Risk()
 
     @property
     def duration_s(self) -> float:

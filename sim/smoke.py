@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tocsin.sim.fuels import FUEL_MODELS, KG_M2_PER_LB_FT2
-from tocsin.sim.landscape import CELL_M, Landscape
+from tocsin.sim.landscape import CELL_M, Landscape, Points
 from tocsin.sim.weather import STEP_S, Weather
 
 PM25_G_PER_KG = 12.0
@@ -21,7 +21,6 @@ SMALL_SOURCE_M = 3.0
 LIGHTEST_WIND_M_S = 1.0  # Still air mixes too.
 
 Array = NDArray[np.float64]
-Points = NDArray[np.complex128]  # East + i north, in metres.
 
 
 class Puffs(NamedTuple):

@@ -14,9 +14,9 @@ from tocsin.runtime.sites import Site
 from tocsin.sim.coast import Recording, storm_in
 from tocsin.sim.fire import arrival_s
 from tocsin.sim.fuels import FUEL_MODELS
-from tocsin.sim.landscape import CELL_M, build_landscape
+from tocsin.sim.landscape import CELL_M, Points, build_landscape
 from tocsin.sim.scenario import Fire, Haze, Scenario, SmallSource, Spell
-from tocsin.sim.smoke import CO_PPM_PER_UG_M3, Array, Plume, Points, Puffs, steady_plume
+from tocsin.sim.smoke import CO_PPM_PER_UG_M3, Array, Plume, Puffs, steady_plume
 from tocsin.sim.weather import STEP_S, Weather
 
 CLEAN_CO_PPM = 0.15

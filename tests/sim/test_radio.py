@@ -1,7 +1,10 @@
 import asyncio
 
+import numpy as np
 import pytest
 
+from tocsin.runtime.geo import Place
+from tocsin.sim.landscape import Landscape
 from tocsin.sim.loop import VirtualLoop
 from tocsin.sim.radio import Channel, RadioSettings
 
@@ -45,3 +48,13 @@ def test_the_monitor_sees_a_broken_duty_cycle():
     strict = RadioSettings(duty_cycle=0.001)
     _, channel = exchange([0], *((0, 10 * n) for n in range(7)), settings=strict)
     assert channel.duty_cycle_violations() == 2
+
+
+@pytest.mark.parametrize(("ridge_m", "linked"), [(0, True), (60, False)])
+def test_a_ridge_cuts_a_link_that_an_even_slope_does_not(ridge_m, linked):
+    ground_m = np.tile(np.arange(50) * 3.0, (50, 1))
+    ground_m[:, 24:26] += ridge_m
+    terrain = Landscape(Place(39, -121), ground_m, np.ones((50, 50), np.int16))
+    channel = Channel(REFERENCE, [(-600, 0), (600, 0), (600, 500)], 0, terrain)
+    assert ((0, 1) in channel.links, (1, 0) in channel.links) == (linked, linked)
+    assert (1, 2) in channel.links

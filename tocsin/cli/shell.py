@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 EXTRA_OF_PACKAGE = {
     "PIL": "sim",
     "dimod": "sim",
+    "distributed": "cluster",
     "dwave": "sim",
     "matplotlib": "sim",
     "networkx": "sim",
