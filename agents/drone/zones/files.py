@@ -16,7 +16,16 @@ from tocsin.runtime.errors import InputError
 FILE_MAX_BYTES = 200_000_000
 NESTING_MAX = 8  # Of lists and envelopes around the zones.
 FORMATS = "ED-269, ED-318, GeoJSON, FAA TFR XML or JSON, or ASTM F3548"
-_ENVELOPES = ("features", "UASZoneList", "constraints", "constraint", "constraint_references", "geozones", "zones", "tfrs")
+_ENVELOPES = (
+    "features",
+    "UASZoneList",
+    "constraints",
+    "constraint",
+    "constraint_references",
+    "geozones",
+    "zones",
+    "tfrs",
+)
 
 
 def read_zones(*paths: Path | str) -> ZoneSet:
