@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tocsin.comms.consensus import ConsensusSettings
 from tocsin.comms.links import Link
+from tocsin.comms.links.base import TextLink
 from tocsin.models.settings import DetectionSettings
 from tocsin.power.gauge import Gauge
 from tocsin.power.sampling import SamplingSettings
@@ -38,9 +39,12 @@ BUILT_IN: dict[type, dict[str, str]] = {
         "coordinator": "tocsin.agents.warning.coordinator:Coordinator",
         "evacuation": "tocsin.agents.evacuation.agent:Planner",
         "learning": "tocsin.agents.learning:Learning",
+        "pager": "tocsin.agents.paging.pager:Pager",
         "patterns": "tocsin.agents.patterns:PatternMiner",
         "roadside": "tocsin.agents.evacuation.roadside:Roadside",
+        "siren": "tocsin.agents.paging.siren:Siren",
         "warnings": "tocsin.agents.warning.agent:Warner",
+        "webhook": "tocsin.agents.paging.webhook:Webhook",
     },
     Sensor: {
         "counter": "tocsin.runtime.sensors.counter:PulseCounter",
@@ -118,6 +122,13 @@ class NodeConfig(Behaviour, frozen=True):
         if self.waker and (not self.gauge or self.gauge.name == "system"):
             what = "needs the gauge of a node's own battery: a laptop is never halted"
             yield Problem("waker", what, "set `gauge`, or remove this")
+        agents = {agent.name: agent.settings for agent in self.agents}
+        if pager := agents.get("pager"):
+            if not any(issubclass(link.cls, TextLink) for link in self.links):
+                yield Problem("agents", "`pager` has no way to phones", "add a `meshtastic` link")
+            if pager.public_channel is not None and "warnings" not in agents:
+                what = "`public_channel` would never carry an operator's warning"
+                yield Problem("agents", what, "add the `warnings` agent")
         cap_mw = self.power.cap_mw
         if cap_mw and not self.waker and cap_mw < 1000 * self.power.idle_w:
             yield Problem("power", "cap_mw is under idle_w", "add a `waker`, or raise the cap")

@@ -4,10 +4,11 @@ import asyncio
 
 from tocsin.agents.standard import describe
 from tocsin.comms.keys import Keys
-from tocsin.comms.links.base import Link, NotSentError
+from tocsin.comms.links.base import Link, NotSentError, TextLink
 from tocsin.runtime import Agent, on
 from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.messages import Fault, FrameIn, FrameOut, FrameSent, LinkQuery, LinkState
+from tocsin.runtime.messages.people import TextIn, TextOut, TextSent
 
 RETRY_MIN_S = 0.5
 RETRY_MAX_S = 30.0
@@ -32,6 +33,20 @@ class LinkAgent(Agent):
 
     def received(self, frame: bytes, rssi_dbm: float | None = None, delay_s: float = 0.0) -> None:
         self.publish(FrameIn(self._number, frame, rssi_dbm, delay_s))
+
+    def received_text(self, channel: int, sender: str, text: str, private: bool) -> None:
+        self.publish(TextIn(self._number, channel, sender, text, private))
+
+    @on
+    async def transmit_text(self, out: TextOut) -> None:
+        if out.link == self._number and isinstance(self._link, TextLink):
+            try:
+                async with asyncio.timeout(self._link.traits.send_timeout_s):
+                    await self._link.send_text(out.channel, out.text)
+            except (DeviceError, OSError) as error:
+                self.publish(TextSent(self._number, describe(error)))
+            else:
+                self.publish(TextSent(self._number))
 
     @on
     def transmit(self, out: FrameOut) -> None:

@@ -11,6 +11,7 @@ import msgspec
 from tocsin.agents.mesh_store import MeshStore
 from tocsin.agents.standard import StandardAgent, describe
 from tocsin.comms import inbox, updates
+from tocsin.comms.budget import Tier
 from tocsin.comms.gossip import Gossip
 from tocsin.comms.keyring import Grant, KeyChange
 from tocsin.comms.keys import SignedRoster
@@ -19,6 +20,7 @@ from tocsin.comms.ledger import Entry
 from tocsin.comms.links import Link
 from tocsin.comms.neighbours import HELLO_INTERVAL_S
 from tocsin.comms.parcels import Transfer
+from tocsin.comms.trust import Membership
 from tocsin.comms.wire import RejectedError
 from tocsin.runtime import Heard, Priority, Shared, on
 from tocsin.runtime.errors import InputError
@@ -40,6 +42,7 @@ from tocsin.runtime.messages import (
     Update,
     Urgency,
 )
+from tocsin.runtime.messages.people import TextOut, TextSent, TextWanted
 
 REFUSALS = {
     "forged": "it is not signed by this network's root key, or by an operator allowed to",
@@ -63,6 +66,7 @@ class MeshAgent(StandardAgent):
         self._radio_w: float | None = None
         self._barred: frozenset[int] = frozenset()
 
+        self.publish(Membership(self.settings.keys.network_id, self._mesh.trust.roster))
         self.node.bus.recall = self._recall
         for cls in self.node.bus.shared_types():
             for heard in self._recall(cls):
@@ -93,6 +97,17 @@ class MeshAgent(StandardAgent):
     @on
     def spread_signed(self, signed: Signed) -> None:
         self.report_fault("signed", self._take_envelope(signed.envelope))
+
+    @on
+    def book_text(self, wanted: TextWanted) -> None:
+        lane, tier = self._mesh.lanes[wanted.link], Tier.LATE if wanted.repeat else Tier.FRESH
+        if not lane.up:
+            self.publish(TextSent(wanted.link, "the radio is not connected"))
+        elif lane.book(len(wanted.text.encode()), tier, self.now_s):
+            self._store.save()
+            self.publish(TextOut(wanted.link, wanted.channel, wanted.text))
+        else:
+            self.publish(TextSent(wanted.link, "this hour's airtime is spent"))
 
     @on
     def take_in(self, arrival: FrameIn) -> None:
@@ -222,6 +237,7 @@ class MeshAgent(StandardAgent):
         if self._mesh.trust.adopt(roster):
             self.node.store.put("roster", roster)
             self._mesh.review_trust()
+            self.publish(Membership(self.settings.keys.network_id, self._mesh.trust.roster))
             self._listed_s = -math.inf
             for lane in self._mesh.lanes:
                 if isinstance(lane, Gossip):  # A newcomer's records were refused until now.

@@ -4,6 +4,7 @@ import logging
 
 from tocsin.agents.standard import StandardAgent
 from tocsin.agents.status import Snapshot, describe_verdict
+from tocsin.agents.vitals import VitalsSender
 from tocsin.runtime import Heard, on
 from tocsin.runtime.messages import (
     Backlog,
@@ -16,10 +17,13 @@ from tocsin.runtime.messages import (
     Subsystem,
     Verdict,
 )
+from tocsin.runtime.messages.people import DrillResult
+from tocsin.runtime.messages.vitals import Watching
 
 FLUSH_J = 0.15  # One synced batch on an SD card: an assumption.
 FLUSH_STRETCH_MAX = 6.0
 CHANGE_FLUSH_S = 5.0  # How soon a change worth asking about reaches the disk.
+DRILL_FLUSH_S = 0.5  # `tocsin drill` is waiting for it.
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +33,9 @@ class Recorder(StandardAgent):
         self._faults_now: dict[str, str] = {}
         self._notices: dict[tuple[int, int], Heard[Notice]] = {}
         self._neighbour_count = 0
-        self._sampled = False
+        self._drill_results: dict[tuple[int, int], tuple[str, DrillResult]] = {}
+        self._sample: Sample | None = None
+        self._vitals: VitalsSender | None = None
         self._timer = self.timer(self._flush)
         self._timer.set(self.now_s)
 
@@ -54,15 +60,18 @@ class Recorder(StandardAgent):
                 for heard in self._notices.values()
                 if heard.message.text and self.now_s < heard.expires_s
             ],
+            drill_results=list(self._drill_results.values()),
         )
         node.store.put("status", snapshot)
 
     @on
     def keep_sample(self, sample: Sample) -> None:
         self.node.store.add_sample(self.node.platform.wall_s(), sample.values, sample.imputed)
-        if not self._sampled:  # An installer is waiting to see it.
-            self._sampled = True
+        if not self._sample:  # An installer is waiting to see it.
             self._flush_soon()
+        self._sample = sample
+        if self._vitals:
+            self._vitals.note(sample)
 
     @on
     def keep_backlog(self, backlog: Backlog) -> None:
@@ -94,13 +103,25 @@ class Recorder(StandardAgent):
         self._flush_soon()
 
     @on
+    def keep_drill_result(self, heard: Heard[DrillResult]) -> None:
+        self._drill_results[heard.origin, heard.message.step] = heard.name, heard.message
+        self._flush_soon(DRILL_FLUSH_S)
+
+    @on
+    def answer_gateway(self, heard: Heard[Watching]) -> None:
+        self._vitals = self._vitals or VitalsSender(self, self._faults_now, self._sample)
+        self._vitals.watch(heard)
+
+    @on
     def watch_neighbours(self, mesh: MeshState) -> None:
         if len(mesh.neighbours) != self._neighbour_count:
             self._neighbour_count = len(mesh.neighbours)
             self._flush_soon()
+            if self._vitals:
+                self._vitals.reschedule()
 
-    def _flush_soon(self) -> None:
-        self._timer.set(min(self._timer.due_s or self.now_s, self.now_s + CHANGE_FLUSH_S))
+    def _flush_soon(self, within_s: float = CHANGE_FLUSH_S) -> None:
+        self._timer.set(min(self._timer.due_s or self.now_s, self.now_s + within_s))
 
     def _flush(self) -> None:
         interval_s = self.settings.config.storage.flush_s

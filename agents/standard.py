@@ -10,6 +10,7 @@ from tocsin.comms.keys import Keys
 from tocsin.runtime import Agent
 from tocsin.runtime.errors import DeviceError, InputError
 from tocsin.runtime.messages import Fault, Notice
+from tocsin.runtime.messages.base import clipped
 
 READ_TIMEOUT_S = 10.0
 NOTICE_MAX_BYTES = 110
@@ -38,7 +39,7 @@ class StandardAgent(Agent):
 
     def notify(self, topic: int, text: str) -> None:
         """Tell the operator, wherever they ask. Empty text withdraws the topic's notice."""
-        self.share(Notice(text.encode()[:NOTICE_MAX_BYTES].decode(errors="ignore")), topic)
+        self.share(Notice(clipped(text, NOTICE_MAX_BYTES)), topic)
 
     def ask(
         self, part: str, read: Callable[[], T | Awaitable[T]], then: Callable[[T | None], None]

@@ -11,6 +11,7 @@ from tocsin.runtime.clock import iso_time
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.host import DATABASE_NAME, is_claimed
 from tocsin.runtime.messages import MeshState, PowerPlan, Verdict
+from tocsin.runtime.messages.people import DrillResult
 from tocsin.runtime.store import count_rows
 
 RECENT_ALERTS = 10
@@ -26,6 +27,7 @@ class Snapshot(msgspec.Struct, frozen=True):
     hazards: tuple[Verdict, ...]
     faults: dict[str, str]
     notices: list[tuple[str, str]] = []  # From any node of the mesh: its name, and what it says.
+    drill_results: list[tuple[str, DrillResult]] = []
 
 
 def describe_verdict(verdict: Verdict) -> dict[str, Any]:
@@ -38,6 +40,10 @@ def describe_verdict(verdict: Verdict) -> dict[str, Any]:
         "reason": verdict.reason,
         "answered_by": verdict.answered_by or None,
     }
+
+
+def describe_drill_result(node: str, result: DrillResult) -> dict[str, Any]:
+    return msgspec.structs.asdict(result) | {"node": node, "step": str(result.step)}
 
 
 def read_status(state_dir: Path) -> dict[str, Any]:
@@ -85,6 +91,7 @@ def read_status(state_dir: Path) -> dict[str, Any]:
         "hazards": [describe_verdict(verdict) for verdict in snapshot.hazards],
         "faults": snapshot.faults,
         "notices": [{"node": name, "text": text} for name, text in snapshot.notices],
+        "drill_results": [describe_drill_result(*each) for each in snapshot.drill_results],
         "recent_alerts": [
             {"time": iso_time(wall_s), **msgspec.json.decode(text)} for wall_s, text in alerts
         ],

@@ -16,7 +16,7 @@ from tocsin.runtime.messages.answers import (
     PlannedBurn,
     burn_window_s,
 )
-from tocsin.runtime.messages.base import SHARED_MAX_BYTES
+from tocsin.runtime.messages.base import SHARED_MAX_BYTES, clipped
 
 Sighting = Heard[Report]
 Command = tuple[Shared, int]  # With its key on the mesh.
@@ -43,7 +43,9 @@ class Answers:
             answer, by_operator = heard.message, heard.role == Role.OPERATOR
             if isinstance(answer, Acknowledgement):
                 for episode in answer.episodes:
-                    self._acknowledged[episode].append((answer, acknowledger(answer, heard.name)))
+                    self._acknowledged[episode].append(
+                        (answer, acknowledger(answer.by, heard.name))
+                    )
             elif isinstance(answer, Dismissal) and by_operator:
                 for cover in answer.covers:
                     self._covers[answer.hazard, (cover.origin, cover.episode)].append(
@@ -97,13 +99,13 @@ class Answers:
         return self._covers.get((sighting.message.hazard, (sighting.origin, sighting.key)), ())
 
 
-def acknowledger(answer: Acknowledgement, signer: str) -> str:
-    return f"{answer.by} via {signer}" if answer.by else signer
+def acknowledger(by: str, signer: str) -> str:
+    return f"{by} via {signer}" if by else signer
 
 
 def acknowledge(verdict: Verdict, by: str = "") -> Command:
     episodes = verdict.episodes[:ACKNOWLEDGED_EPISODES_MAX]
-    by = by.encode()[:BY_MAX_BYTES].decode(errors="ignore")
+    by = clipped(by, BY_MAX_BYTES)
     return Acknowledgement(verdict.level, episodes, verdict.dismissed, by), _key(episodes)
 
 

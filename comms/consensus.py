@@ -13,6 +13,7 @@ from tocsin.comms.answers import Answers, Sighting
 from tocsin.comms.answers import place_of as place_of
 from tocsin.comms.keys import Role
 from tocsin.runtime.messages import Hazard, Heard, Level, Shared, Verdict, corroborated
+from tocsin.runtime.messages.hazards import Witness
 from tocsin.runtime.settings import Positive, Section
 
 
@@ -90,7 +91,9 @@ def _verdict(cluster: list[Sighting], level: Level, answers: Answers) -> Verdict
         answers.acknowledger(episodes, level, dismissed),
     )
     hazard, reason = cluster[0].message.hazard, ". ".join(reasons)
-    return Verdict(hazard, level, tuple(sorted(witnesses)), centre, reason, episodes, by, dismissed)
+    ids = tuple(sorted(witnesses))
+    seen_by = tuple(Witness(witnesses[n].name, place_of(witnesses[n])) for n in ids)
+    return Verdict(hazard, level, ids, centre, reason, episodes, by, dismissed, seen_by)
 
 
 def _set_aside(cluster: list[Sighting], answers: Answers) -> tuple[Level, str] | None:

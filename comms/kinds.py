@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from tocsin.comms.roster import Role
 from tocsin.runtime.messages import Beat, Priority, Readings, Report, Revocation, Shared
 from tocsin.runtime.messages.answers import Acknowledgement, Dismissal, PlannedBurn
+from tocsin.runtime.messages.vitals import BrokerVitals, Vitals, Watching
 
 # A user's type has a five-byte number that spells its own rules, so that nodes without its code
 # still carry it: this marker, priority (2 bits), lifetime in minutes (14), whether it is for
@@ -43,6 +44,9 @@ _BUILT_IN: dict[type[Shared], Kind] = {
     Report: _built_in(16, Report, 4, *MEMBERS),
     Readings: _built_in(17, Readings, 1),
     Beat: _built_in(24, Beat, 1),
+    Vitals: _built_in(25, Vitals, 1),
+    BrokerVitals: _built_in(26, BrokerVitals, 1),
+    Watching: _built_in(27, Watching, 1, *MEMBERS),
     Acknowledgement: _built_in(32, Acknowledgement, 32, *MEMBERS),
     Dismissal: _built_in(33, Dismissal, 256, Role.OPERATOR),
     PlannedBurn: _built_in(34, PlannedBurn, 32, Role.OPERATOR),

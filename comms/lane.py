@@ -172,6 +172,13 @@ class Lane(ABC):
             elif self.spool and self._has_listener():
                 self.unspool(slot)
 
+    def book(self, size_bytes: int, tier: Tier, now_s: float) -> bool:
+        """Spend airtime on something that is no frame, if there is enough left."""
+        cost = self._cost(size_bytes)
+        if affordable := self._allowance.free_at_s(cost, tier, now_s) <= now_s:
+            self._allowance.spend(cost, now_s + self.traits.send_timeout_s + cost)
+        return affordable
+
     def refund(self) -> None:
         """A bad view of the sky must not use up the day's messages."""
         if self._in_flight and self.traits.satellite_frames_per_day:

@@ -7,10 +7,17 @@ from tocsin.comms.kinds import Kind
 from tocsin.comms.records import Record, is_signed_with
 from tocsin.comms.roster import ROOT_ID, Member, Role, roster_serial
 from tocsin.comms.wire import RejectedError
-from tocsin.runtime.messages import NodeId
+from tocsin.runtime.messages import NodeId, Retained
 
 # A node enrolled since this node's roster may already relay, and so spread the new roster.
 NEWCOMERS_MAX = 256
+
+
+class Membership(Retained, frozen=True):
+    """The roster that this node goes by. `Revoked` says whom on it to disbelieve."""
+
+    network_id: str
+    roster: Mapping[NodeId, Member]
 
 
 class Trust:

@@ -25,6 +25,11 @@ S = TypeVar("S", bound=Section)
 Entries = dict[str, tuple[yaml.Node, yaml.Node]]
 
 
+def read_secret(path: Path) -> str:
+    """A password or token that a config names by its file."""
+    return path.read_text("utf-8-sig").rstrip("\r\n")
+
+
 def load_config(path: Path, schema: type[S], catalogue: Catalogue | None = None) -> S:
     """Read `path` as a `schema`. Raises `InputError` listing all that is wrong with it."""
     reader = _Reader(path, catalogue or {})

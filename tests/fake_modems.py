@@ -1,6 +1,7 @@
 """The modems of the real links, as their manuals and firmware describe them."""
 
 import re
+import time
 
 from fake_serial import FakeSerial
 from meshtastic.protobuf import mesh_pb2
@@ -150,6 +151,9 @@ class FakeRockBlock(FakeModem):
 class FakeMeshtastic(FakeModem):
     region = "US"
     last_packet = None
+    texts = ()  # Channel and text.
+    keys = (b"\1", bytes(range(16)))  # Of its channels: the published one, and a private one.
+    text_s = 0.0
 
     def boot(self):
         self.configured = False
@@ -166,11 +170,19 @@ class FakeMeshtastic(FakeModem):
                 lora = {"use_preset": True, "modem_preset": "SHORT_TURBO", "region": self.region}
                 self.say(my_info={"my_node_num": 0x11223344})
                 self.say(config={"lora": lora | {"hop_limit": 3}})
+                for index, psk in enumerate(self.keys):
+                    self.say(channel={"index": index, "role": 2, "settings": {"psk": psk}})
                 self.say(config_complete_id=message.want_config_id)
             elif message.HasField("packet"):
                 self.last_packet = packet = message.packet
                 assert len(packet.decoded.payload) <= 231
-                if self.radiate(packet.decoded.payload):
+                if packet.decoded.portnum == 1:
+                    assert len(packet.decoded.payload) <= 200 and packet.hop_limit == 3
+                    if time.monotonic() - self.text_s >= 2:  # The firmware's rate limit.
+                        self.texts += ((packet.channel, packet.decoded.payload.decode()),)
+                        self.text_s = time.monotonic()
+                    self.say(queueStatus={"free": 15, "maxlen": 16, "mesh_packet_id": packet.id})
+                elif self.radiate(packet.decoded.payload):
                     self.say(queueStatus={"free": 15, "maxlen": 16, "mesh_packet_id": packet.id})
                 else:
                     self.say(rebooted=True)

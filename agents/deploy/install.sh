@@ -58,7 +58,7 @@ echo i2c-dev | write /etc/modules-load.d/tocsin.conf
 # The kit's chips. The kernel binds its own drivers to them once it is told where they are.
 write /etc/udev/rules.d/51-tocsin-chips.rules <<'END'
 ACTION=="add", SUBSYSTEM=="i2c", KERNEL=="i2c-1", RUN+="/bin/sh -c 'cd /sys%p; echo bme280 0x76 >new_device; echo ina226 0x40 >new_device; echo ina226 0x41 >new_device'"
-ACTION=="add", SUBSYSTEM=="leds", KERNEL=="pms5003", RUN+="/bin/sh -c 'chgrp tocsin /sys%p/brightness && chmod g+w /sys%p/brightness'"
+ACTION=="add", SUBSYSTEM=="leds", KERNEL=="pms5003|siren", RUN+="/bin/sh -c 'chgrp tocsin /sys%p/brightness && chmod g+w /sys%p/brightness'"
 SUBSYSTEM=="tty", SUBSYSTEMS=="usb", SYMLINK+="radio"
 END
 grep -q '^# Tocsin$' "$boot" || cat >>"$boot" <<'END'

@@ -2,7 +2,11 @@
 
 class MeshMap {
   // nodes: [{name, x, y}]. links: pairs of indexes. view: [east, north, width] in metres.
-  constructor(container, { sizeM, view, nodes, links, onSelect }) {
+  // pixels() is the width that markers and labels are sized for.
+  constructor(container, { sizeM, view, nodes, links, onSelect, pixels = () => 720 }) {
+    this.pixels = pixels;
+    this.drones = [];
+    this.droneLayer = svg("g");
     this.nodes = nodes;
     this.links = links;
     this.sizeM = sizeM;
@@ -24,19 +28,22 @@ class MeshMap {
     this.scaleBar = html("div", { class: "scale" });
     this.root = svg("svg", { role: "img", "aria-label": "Map of the network" },
       this.pictures, this.linkLayer, this.chosenLinks, this.hazardLayer, ...this.markers,
-      this.labelLayer);
+      this.droneLayer, this.labelLayer);
     container.append(this.root, this.scaleBar);
     this.look(view);
   }
 
-  look([east, north, widthM]) {
+  look(view) {
+    const [east, north, widthM] = this.view = view;
     this.root.setAttribute("viewBox",
       `${east - widthM / 2} ${-north - widthM / 2} ${widthM} ${widthM}`);
-    this.unitM = widthM / 720;
+    this.unitM = widthM / this.pixels();
     const markerM = this.unitM * Math.min(1, 12 / Math.sqrt(this.nodes.length));
     this.nodes.forEach(({ x, y }, index) =>
       this.markers[index].setAttribute("transform", `translate(${x} ${-y}) scale(${markerM})`));
-    const barM = [100, 200, 500, 1000, 2000, 5000].find((m) => m > widthM / 10) ?? 10000;
+    this.drawDrones(this.drones);
+    const barM = [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(widthM / 10)))
+      .find((m) => m > widthM / 10);
     this.scaleBar.style.width = `${(100 * barM) / widthM}%`;
     this.scaleBar.textContent = barM < 1000 ? `${barM} m` : `${barM / 1000} km`;
   }
@@ -46,6 +53,19 @@ class MeshMap {
     const corner = -this.sizeM / 2;
     return this.pictures.appendChild(svg("image",
       { class: name, x: corner, y: corner, width: this.sizeM, height: this.sizeM }));
+  }
+
+  // drones: [{name, x, y, flying, target}], where a target is an {x, y} or nothing.
+  drawDrones(drones) {
+    this.drones = drones;
+    this.droneLayer.replaceChildren(...drones.flatMap(({ name, x, y, flying, target }) => [
+      svg("path", { class: "errand", d: target ? `M${x} ${-y}L${target.x} ${-target.y}` : "" }),
+      svg("g", {
+        class: `drone${flying ? " flying" : ""}`,
+        transform: `translate(${x} ${-y}) scale(${this.unitM})`,
+      }, svg("title", {}, name), svg("path", { d: "M-6-6L6 6M-6 6L6-6" }),
+      ...[[-7, -7], [7, -7], [-7, 7], [7, 7]].map(([cx, cy]) => svg("circle", { cx, cy, r: 4 }))),
+    ]));
   }
 
   // states: [{state, witness}] by node. hazards: [{label, level, witnesses}], by node index.

@@ -1,10 +1,11 @@
 """Renders warnings at the edge, from the network's verdicts and from operators' orders."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tocsin.agents.warning.issuer import UPDATE_PAUSE_S, Issued, Issuer
-from tocsin.agents.warning.wording import Wording
+from tocsin.agents.warning.wording import ENGLISH, Wording
 from tocsin.runtime import Agent, Heard, Section, on
 from tocsin.runtime.devices import Device
 from tocsin.runtime.errors import InputError
@@ -13,6 +14,8 @@ from tocsin.runtime.messages.public import Order, PublicWarning
 from tocsin.runtime.settings import Problem
 
 FILES_MAX = 1000
+
+log = logging.getLogger(__name__)
 
 
 class WarningSettings(Section, frozen=True):
@@ -59,6 +62,7 @@ class Warner(Agent):
     def _send(self, warnings: Iterable[PublicWarning]) -> None:
         for warning in warnings:
             self.publish(warning)
+            self._record(warning)
             if self.settings.cap_dir:
                 try:
                     save_cap(warning, self.settings.cap_dir)
@@ -69,6 +73,14 @@ class Warner(Agent):
             # Last, so that a power cut repeats a warning rather than loses it.
             self.node.store.put("warnings", self._issuer.issued)
             self.node.sync()
+
+    def _record(self, warning: PublicWarning) -> None:
+        order, text = warning.order, warning.short_texts[ENGLISH]
+        status = warning.status.lower() if warning.approved else "draft"
+        log.warning("%s: public warning, %s: %s", self.node.name, status, text)
+        entry = {"hazard": str(order.hazard), "level": f"{status} warning", "reason": text}
+        where = {"lat": order.place.lat, "lon": order.place.lon, "identifier": warning.identifier}
+        self.node.store.add_alert(self.node.platform.wall_s(), entry | where)
 
 
 def save_cap(warning: PublicWarning, folder: Path) -> Path:

@@ -1,6 +1,6 @@
 """Who may warn the public, and how later messages relate to earlier ones. No I/O."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
@@ -52,10 +52,10 @@ class Issuer:
         self._exercise, self._delegated = exercise, delegated
 
     def from_verdicts(
-        self, verdicts: Iterable[Verdict], now_s: float, wall_s: float
+        self, verdicts: Sequence[Verdict], now_s: float, wall_s: float
     ) -> list[PublicWarning]:
         """A draft, unless the hazard is confirmed and delegated. Going stale cancels nothing."""
-        warnings = []
+        warnings = list(self._withdraw(verdicts, now_s, wall_s))
         for verdict in verdicts:
             if not verdict.notifies or verdict.hazard not in RADIUS_M:
                 continue
@@ -95,6 +95,24 @@ class Issuer:
             key, order, heard.version, "Actual", now_s, wall_s, heard.expires_s - now_s
         )
 
+    def _withdraw(
+        self, verdicts: Sequence[Verdict], now_s: float, wall_s: float
+    ) -> Iterator[PublicWarning]:
+        """What the network raised by itself ends once an operator has dismissed its cause."""
+        for key, thread in list(self.issued.threads.items()):
+            order = thread.order
+            near = [
+                verdict
+                for verdict in verdicts
+                if verdict.hazard is order.hazard
+                and verdict.place.distance_m(order.place) <= order.radius_m
+            ]
+            if thread.automatic and near and all(v.level is Level.DISMISSED for v in near):
+                if self._delegated and order.action is Action.EVACUATE:
+                    ended = msgspec.structs.replace(order, action=Action.CANCEL)
+                    yield self._issue(key, ended, 0, "Actual", now_s, wall_s, VALID_S)
+                del self.issued.threads[key]
+
     def _threads_near(self, order: Order, now_s: float) -> dict[str, Thread]:
         return {
             key: thread
@@ -115,12 +133,13 @@ class Issuer:
     ) -> PublicWarning:
         issued, threads = self.issued, self.issued.threads
         earlier = threads.pop(key).messages if key in threads else []
-        exercise = self._exercise or order.exercise
+        exercise, approved, replaced = self._exercise or order.exercise, status == "Actual", []
         if version and not order.exercise:
             # An operator's order takes the place of what the network raised there.
             for other, thread in self._threads_near(order, now_s).items():
                 if thread.automatic:
                     del threads[other]
+                    replaced.append(other)
                     public = self._delegated and thread.order.action is Action.EVACUATE
                     earlier = earlier + (thread.messages if public else [])
         issued.count += 1
@@ -132,6 +151,7 @@ class Issuer:
         status = "Exercise" if exercise else status
         texts = [self._wording.render(order, code, exercise) for code in self._wording.languages]
         cap = write_cap(this, status, order, texts, wall_s + valid_s, earlier)
+        short = {text.language: text.short for text in texts}
         return PublicWarning(
-            this.identifier, status, order, {t.language: t.short for t in texts}, cap
+            this.identifier, status, order, short, cap, approved, key, (*replaced,)
         )

@@ -14,6 +14,7 @@ from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.messages import NodeId
 
 LORA_SEND_W = 0.67
+TEXT_MAX_BYTES = 200  # As in Meshtastic's own apps: longer ones arrive less often.
 
 
 class NotSentError(DeviceError):
@@ -63,6 +64,9 @@ class Port(Protocol):
     def received(self, frame: bytes, rssi_dbm: float | None = None, delay_s: float = 0.0) -> None:
         """`delay_s` is how long the frame was under way, on a link that stores and forwards."""
 
+    def received_text(self, channel: int, sender: str, text: str, private: bool) -> None:
+        """From a `TextLink`. `private` is whether the channel has a key of its own."""
+
 
 class Link(Device, ABC):
     """Carries sealed frames to whoever can hear. It may lose, repeat or garble them.
@@ -80,6 +84,13 @@ class Link(Device, ABC):
     @abstractmethod
     async def send(self, frame: bytes) -> None:
         """Broadcast one frame, and return when the link is free for the next."""
+
+
+class TextLink(Link, ABC):
+    """It also reaches people's phones, out of the same airtime."""
+
+    @abstractmethod
+    async def send_text(self, channel: int, text: str) -> None: ...
 
 
 class Inlet(Link, ABC):

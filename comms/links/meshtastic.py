@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from tocsin.comms.airtime import LoraSettings
-from tocsin.comms.links.base import Link, LinkTraits, Port, needs_extra
+from tocsin.comms.links.base import LinkTraits, Port, TextLink, needs_extra
 from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.settings import Problem, Section
 
@@ -21,6 +21,9 @@ with needs_extra("meshtastic"):
     from meshtastic.serial_interface import SerialInterface
 
 PORT_NUMBER = 256  # The first of the private range.
+TEXT_PORT_NUMBER = 1
+TEXT_GAP_S = 2.2  # The firmware drops a text that follows another within 2 s.
+BROADCAST = 0xFFFFFFFF
 FRAME_MAX_BYTES = 231
 PACKET_BYTES = 24  # Meshtastic's header and protobuf.
 SIGNATURE_BYTES, SIGNED_UP_TO_BYTES = 66, 165  # Firmware 2.8 signs a broadcast that has room.
@@ -85,8 +88,8 @@ class _Device(SerialInterface):  # type: ignore[misc]
         self._sendToRadioImpl(message)
 
 
-class MeshtasticLink(Link):
-    """Frames go one hop, since Tocsin does its own relaying."""
+class MeshtasticLink(TextLink):
+    """Frames go one hop, since Tocsin does its own relaying. Text goes as far as any other."""
 
     settings: MeshtasticSettings
     reply_timeout_s = 20.0
@@ -108,6 +111,9 @@ class MeshtasticLink(Link):
         self._device: _Device | None = None
         self._queued: dict[int, int] = {}  # The device's verdict on recent packets, by id.
         self._answered = asyncio.Event()
+        self._sending = asyncio.Lock()
+        self._private: dict[int, bool] = {}  # For each channel that the device has.
+        self._text_free_s = 0.0
 
     async def run(self, port: Port) -> None:
         loop = asyncio.get_running_loop()
@@ -141,10 +147,23 @@ class MeshtasticLink(Link):
                 await _in_thread(lambda: _close(device))
 
     async def send(self, frame: bytes) -> None:
+        async with self._sending:
+            await self._send(
+                frame, portNum=PORT_NUMBER, channelIndex=self.settings.channel, hopLimit=0
+            )
+
+    async def send_text(self, channel: int, text: str) -> None:
+        if channel not in self._private:
+            raise DeviceError(f"the Meshtastic device has no channel {channel}")
+        await asyncio.sleep(self._text_free_s - self.node.now_s)
+        async with self._sending:
+            self._text_free_s = self.node.now_s + TEXT_GAP_S
+            await self._send(text.encode(), portNum=TEXT_PORT_NUMBER, channelIndex=channel)
+
+    async def _send(self, frame: bytes, **options: int) -> None:
         if (device := self._device) is None:
             raise DeviceError("not connected")
         self._queued.clear()
-        options = {"portNum": PORT_NUMBER, "channelIndex": self.settings.channel, "hopLimit": 0}
         packet = await _in_thread(lambda: device.sendData(frame, **options))
         try:
             async with asyncio.timeout(self.reply_timeout_s):
@@ -160,10 +179,14 @@ class MeshtasticLink(Link):
             raise DeviceError(f"{self.settings.device}: lost while it was sending")
 
     async def _configure(self, device: _Device) -> None:
+        self._private = {}
         try:
             async with asyncio.timeout(self.reply_timeout_s):
-                while (await self._next(booting=True)).config_complete_id != device.configId:
-                    pass
+                while (
+                    told := await self._next(booting=True)
+                ).config_complete_id != device.configId:
+                    if told.channel.role:  # A key of one byte picks a published one.
+                        self._private[told.channel.index] = len(told.channel.settings.psk) > 1
         except TimeoutError:
             raise DeviceError("no Meshtastic device answers") from None
         lora = device.localNode.localConfig.lora
@@ -190,6 +213,18 @@ class MeshtasticLink(Link):
         # What came by way of the internet says nothing of who is in radio range.
         elif packet.decoded.portnum == PORT_NUMBER and not packet.via_mqtt:
             port.received(packet.decoded.payload, float(packet.rx_rssi) or None)
+        elif (
+            packet.decoded.portnum == TEXT_PORT_NUMBER
+            and packet.to == BROADCAST
+            and not packet.via_mqtt
+        ):
+            sender, text = (
+                f"!{getattr(packet, 'from'):08x}",
+                packet.decoded.payload.decode(errors="replace"),
+            )
+            port.received_text(
+                packet.channel, sender, text, self._private.get(packet.channel, False)
+            )
 
 
 def _close(device: _Device) -> None:

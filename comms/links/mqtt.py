@@ -12,6 +12,7 @@ import aiomqtt
 import msgspec
 
 from tocsin.comms.links.base import Link, LinkTraits, Port
+from tocsin.runtime.config import read_secret
 from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.settings import NonNegative, Problem, Section
 
@@ -63,7 +64,7 @@ class BrokerSettings(Section, frozen=True):
             self.port or (8883 if context else 1883),
             identifier=identifier,
             username=self.username,
-            password=secret.read_text("utf-8-sig").rstrip("\r\n") if secret else None,
+            password=read_secret(secret) if secret else None,
             tls_context=context,
             will=will,
             keepalive=self.keepalive_s,

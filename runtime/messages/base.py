@@ -11,6 +11,11 @@ NodeId: TypeAlias = int
 SHARED_MAX_BYTES = 120
 
 
+def clipped(text: str, size_bytes: int) -> str:
+    """As much as fits in so many bytes of UTF-8."""
+    return text.encode(errors="replace")[:size_bytes].decode(errors="ignore")
+
+
 class Priority(IntEnum):
     """Lower goes on the air first, and is shed last."""
 

@@ -129,6 +129,11 @@ class Assessment(Message, frozen=True):
     anomaly: str | None = None  # Why the pattern is rarer than the false-alarm rate allows.
 
 
+class Witness(msgspec.Struct, frozen=True, array_like=True):
+    name: str
+    place: Place
+
+
 class Verdict(Message, frozen=True):
     """One cluster of reports. Published when it appears, or its level or witnesses change."""
 
@@ -140,6 +145,7 @@ class Verdict(Message, frozen=True):
     episodes: tuple[Episode, ...] = ()
     answered_by: str = ""  # Who acknowledged it, dismissed it, or declared the burn.
     dismissed: int = 0  # The version of the last dismissal that named any of its reports.
+    seen_by: tuple[Witness, ...] = ()
 
     @property
     def notifies(self) -> bool:

@@ -54,6 +54,13 @@ class PublicWarning(Message, frozen=True):
     order: Order
     short_texts: Mapping[str, str]  # By language.
     cap: bytes
+    approved: bool = False  # By an operator, or by delegation. An exercise may be a draft too.
+    thread: str = ""  # Its updates share it.
+    replaces: tuple[str, ...] = ()  # Other threads.
+
+    @property
+    def automatic(self) -> bool:
+        return self.thread.startswith("auto")
 
 
 class Turnout(Shared, frozen=True):

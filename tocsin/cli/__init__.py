@@ -26,6 +26,7 @@ COMMANDS = (
     "export",
     "update",
     "mesh",
+    "drill",
 )
 
 

@@ -1,0 +1,1 @@
+"""Reaching people: pages to volunteers, plain text to phones, webhooks and sirens."""
