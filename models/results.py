@@ -10,6 +10,7 @@ import numpy as np
 from tocsin.models.replay import CHUNK_ROWS, Replay
 from tocsin.runtime.clock import iso_time
 from tocsin.runtime.messages import Channel
+from tocsin.runtime.tables import as_text
 
 _SENSED_BY = {
     "wildfire": {"pm25", "co", "temperature"},
@@ -63,8 +64,7 @@ def write_scores(results: Sequence[Replay], path: Path) -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["time", "score", "site"][: 2 + (len(results) > 1)])
         for result in results:
-            name = result.log.name  # A spreadsheet must not run it as a formula.
-            site = ["'" * name.startswith(tuple("=+-@")) + name] * (len(results) > 1)
+            site = [as_text(result.log.name)] * (len(results) > 1)
             for start in range(0, len(result.scores), CHUNK_ROWS):
                 times_s = result.log.times_s[start : start + CHUNK_ROWS]
                 unit = "ms" if (times_s % 1).any() else "s"

@@ -3,6 +3,8 @@
 import math
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from enum import Enum
 from pathlib import Path
@@ -19,6 +21,7 @@ from tocsin.runtime.settings import Plugin, Section
 CONFIG_MAX_BYTES = 1 << 20
 VALUES_MAX = 200_000  # Aliases let a small file spell a huge one.
 
+MAPPING_TAG = "tag:yaml.org,2002:map"
 _TOP = yaml.Mark("", 0, 0, 0, None, 0)
 
 S = TypeVar("S", bound=Section)
@@ -32,14 +35,34 @@ def read_secret(path: Path) -> str:
 
 def load_config(path: Path, schema: type[S], catalogue: Catalogue | None = None) -> S:
     """Read `path` as a `schema`. Raises `InputError` listing all that is wrong with it."""
-    reader = _Reader(path, catalogue or {})
-    try:
+    return read_tree(parse_tree(path), path, schema, catalogue)[0]
+
+
+def parse_tree(path: Path) -> yaml.Node:
+    with _explained(path):
         with path.open("rb") as file:
             text = file.read(CONFIG_MAX_BYTES + 1)
         if len(text) > CONFIG_MAX_BYTES:
             raise InputError(f"{path}: a config may hold at most {CONFIG_MAX_BYTES:,} bytes")
-        root = yaml.compose(text, yaml.SafeLoader) or yaml.MappingNode("", [], _TOP, _TOP)
+        return yaml.compose(text, yaml.SafeLoader) or yaml.MappingNode(MAPPING_TAG, [], _TOP, _TOP)
+
+
+def read_tree(
+    root: yaml.Node, path: Path, schema: type[S], catalogue: Catalogue | None = None
+) -> tuple[S, dict[yaml.Node, Path]]:
+    """The config, and the values in the tree that name files."""
+    reader = _Reader(path, catalogue or {})
+    with _explained(path):
         config: S = reader.read(root, schema, "")
+    if reader.mistakes:
+        raise InputError("\n".join(text for _, text in sorted(reader.mistakes)))
+    return config, reader.files
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
@@ -49,9 +72,6 @@ def load_config(path: Path, schema: type[S], catalogue: Catalogue | None = None)
         raise InputError(f"{path}: not valid text; save it as UTF-8") from None
     except RecursionError:
         raise InputError(f"{path}: nested too deeply") from None
-    if reader.mistakes:
-        raise InputError("\n".join(text for _, text in sorted(reader.mistakes)))
-    return config
 
 
 class _Reader:
@@ -59,6 +79,7 @@ class _Reader:
 
     def __init__(self, path: Path, catalogue: Catalogue) -> None:
         self.mistakes: list[tuple[int, str]] = []
+        self.files: dict[yaml.Node, Path] = {}
         self._path = path
         self._catalogue = catalogue
         self._values_read = 0
@@ -144,6 +165,8 @@ class _Reader:
         except InputError as error:
             self._complain(use, key, str(error))
             return None
+        if use.value.partition(":")[0].endswith(".py"):
+            self.files[use] = self._path.parent / use.value
         name = use.value if use.value in self._catalogue.get(base, {}) else cls.__name__
         return Plugin(name, cls, self._section(node, entries, cls.settings_type(), key))
 
@@ -153,7 +176,8 @@ class _Reader:
         # The schema types the text, not YAML's guesses: `name: no` and `password: 0123` stay text.
         text: str = node.value
         if kind is Path:
-            return self._path.parent / Path(_expand_variables(text)).expanduser()
+            self.files[node] = self._path.parent / Path(_expand_variables(text)).expanduser()
+            return self.files[node]
         if choices := _choices(kind):
             if text.lower() not in choices:
                 self._complain(node, key, f"'{text}' is not known; {suggest(text, choices)}")

@@ -6,7 +6,7 @@ import math
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -124,3 +124,16 @@ def _fitted(path: Path, rows: Rows, header: list[str]) -> Rows:
             cells = cells[:width] + [""] * (width - len(cells))
         if cells != header:  # Joined exports repeat it.
             yield line, cells
+
+
+def write_table(path: Path, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        cells = (
+            [as_text(c) if isinstance(c, str) else c for c in r] for r in chain([header], rows)
+        )
+        csv.writer(file, lineterminator="\n").writerows(cells)
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula, unless it is a number."""
+    return f"'{cell}" if cell.startswith(tuple("=+-@")) and parse_number(cell) is None else cell

@@ -29,7 +29,7 @@ def arrival_s(
     arrival = np.full(shape, np.inf)
     if not ignitions:
         return arrival
-    graph = _travel_graph(landscape, moisture, midflame_wind_m_s)
+    graph = travel_graph(landscape, moisture, midflame_wind_m_s)
     for cell, lit_s in ignitions:
         start = np.ravel_multi_index(cell, shape)
         travel_s = dijkstra(graph, indices=start, limit=max(until_s - lit_s, 0))
@@ -37,7 +37,8 @@ def arrival_s(
     return arrival
 
 
-def _travel_graph(landscape: Landscape, moisture: Moisture, wind_m_s: complex) -> csr_array:
+def travel_graph(landscape: Landscape, moisture: Moisture, wind_m_s: complex) -> csr_array:
+    """The seconds from each cell to its neighbours, with the cells numbered row by row."""
     size, upslope = len(landscape.fuel), landscape.upslope()
     head_m_s = np.zeros((size, size))
     focus = np.zeros((size, size), complex)  # The heading, scaled by the eccentricity.

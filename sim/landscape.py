@@ -1,6 +1,6 @@
 """Elevation and fuel on a square grid around an origin: generated, or read from LANDFIRE."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -31,6 +31,7 @@ class TerrainSettings(Section, frozen=True):
     lcp: Path | None = None
     elevation: Path | None = None  # In metres. With `fuel`, in place of `lcp`.
     fuel: Path | None = None
+    fuel_model: int | None = None  # One fuel everywhere, where there is no raster of it.
     crs: str | None = None  # For rasters that do not name their own, as in EPSG:32613.
     centre: Place | None = None  # The middle of the rasters by default.
     size_m: Annotated[float, msgspec.Meta(ge=600, le=SIZE_MAX_M)] | None = None
@@ -40,8 +41,15 @@ class TerrainSettings(Section, frozen=True):
     sea_south_of_m: float | None = None  # From the middle of the map.
 
     def problems(self) -> Iterator[Problem]:
-        if bool(self.elevation) != bool(self.fuel) or (self.lcp and self.fuel):
+        fuels = sum(source is not None for source in (self.lcp, self.fuel, self.fuel_model))
+        if (
+            fuels > 1
+            or (self.fuel and not self.elevation)
+            or (self.elevation and not (self.fuel or self.fuel_model))
+        ):
             yield Problem("fuel", "terrain needs one source", "give lcp, or elevation and fuel")
+        if self.fuel_model not in (None, *FUEL_MODELS):
+            yield Problem("fuel_model", "is no standard fuel model", "use 1 to 13, or one like 122")
         for key in ("lcp", "elevation", "fuel"):
             if (path := getattr(self, key)) and not path.exists():
                 yield Problem(key, f"{path} does not exist", "get it from landfire.gov")
@@ -64,6 +72,17 @@ class Landscape:
         """The centres of the columns, and of the rows."""
         return (np.arange(len(self.fuel)) + 0.5) * CELL_M - self.size_m / 2
 
+    @property
+    def centres_m(self) -> Points:
+        """Of every cell."""
+        return np.asarray(self.axis_m + 1j * self.axis_m[:, None])
+
+    def metres(self, places: Iterable[Place]) -> Points:
+        return np.array([complex(*self.origin.offset_to(place)) for place in places], complex)
+
+    def place(self, point_m: complex) -> Place:
+        return self.origin.moved(float(point_m.real), float(point_m.imag))
+
     def cell(self, east_m: float, north_m: float) -> tuple[int, int] | None:
         """Row and column, or None off the map."""
         row, column = (int((at_m + self.size_m / 2) // CELL_M) for at_m in (north_m, east_m))
@@ -85,8 +104,8 @@ class Landscape:
 def build_landscape(settings: TerrainSettings) -> Landscape:
     if settings.lcp:
         return _read((settings.lcp, LCP_ELEVATION_BAND), (settings.lcp, LCP_FUEL_BAND), settings)
-    if settings.elevation and settings.fuel:
-        return _read((settings.elevation, 1), (settings.fuel, 1), settings)
+    if settings.elevation:
+        return _read((settings.elevation, 1), (settings.fuel or settings.elevation, 1), settings)
     return _generate(settings)
 
 
@@ -106,6 +125,8 @@ def _generate(settings: TerrainSettings) -> Landscape:
     height = (hills(2500, 1.5) / 5 + 0.45) * outskirts
     bands = np.digitize(height + 0.13 * hills(700, 1.3), (0.22, 0.48, 0.68))
     fuel = np.array(GENERATED_FUELS, np.int16)[bands]
+    if settings.fuel_model:
+        fuel[:] = settings.fuel_model
     fuel[from_town_m < settings.town_radius_m * (1 + 0.15 * hills(800, 1.6))] = URBAN
     if settings.sea_south_of_m is not None:
         sea = axis_m[:, None] < settings.sea_south_of_m
@@ -123,12 +144,16 @@ def _read(
 
     def crs_of(raster: Any) -> Any:
         if not (settings.crs or raster.crs):
-            raise InputError(f"{raster.name}: names no projection; add terrain.crs, as EPSG:32613")
+            raise InputError(f"{raster.name}: names no projection; give its crs, as EPSG:32613")
         return rasterio.CRS.from_user_input(settings.crs) if settings.crs else raster.crs
 
     def resample(path: Path, band: int, how: Any) -> NDArray[np.float64]:
         target = {"crs": "EPSG:4326", "transform": grid, "width": cells, "height": cells}
         with rasterio.open(path) as raster:
+            if band > raster.count:
+                raise InputError(
+                    f"{path}: has no fuel in band {band}; give elevation and fuel apart"
+                )
             nodata = NO_DATA if raster.nodata is None else raster.nodata
             source = {"src_crs": crs_of(raster), "src_nodata": nodata}
             with WarpedVRT(raster, resampling=how, nodata=nodata, **source, **target) as warped:
@@ -150,7 +175,10 @@ def _read(
         low, high = (origin.moved(*[side * cells * CELL_M / 2] * 2) for side in (-1, 1))
         grid = rasterio.transform.from_bounds(low.lon, low.lat, high.lon, high.lat, cells, cells)
         heights_m = resample(*elevation, Resampling.bilinear)
-        codes = np.nan_to_num(resample(*fuel, Resampling.nearest)).astype(np.int16)
+        if settings.fuel_model:
+            codes = np.full((cells, cells), settings.fuel_model, np.int16)
+        else:
+            codes = np.nan_to_num(resample(*fuel, Resampling.nearest)).astype(np.int16)
     except (rasterio.errors.RasterioError, rasterio.errors.CRSError) as error:
         raise InputError(f"{fuel[0].parent}: cannot read the terrain: {error}") from None
 

@@ -17,8 +17,11 @@ RAMP = RoadClass(1400, 56)
 
 
 def read_roads(path: Path, classes: Mapping[str, RoadClass] = ROAD_CLASSES) -> Roads:
+    return Roads.of(read_links(path), {"ramp": RAMP, **classes})
+
+
+def read_links(path: Path) -> list[Link]:
     """Private roads count, since gated streets must be emptied too. Tracks and paths do not."""
-    classes = {**classes, "ramp": classes.get("ramp", RAMP)}
     suffixes = {suffix.lower() for suffix in path.suffixes}
     if suffixes.isdisjoint({".graphml", ".osm", ".pbf"}):
         raise InputError(f"{path}: roads must be .osm, .osm.bz2, .pbf or .graphml")
@@ -29,7 +32,7 @@ def read_roads(path: Path, classes: Mapping[str, RoadClass] = ROAD_CLASSES) -> R
             raise InputError(f"{path}: over {LINKS_MAX:,} road links; cut it down to the town")
     if not links:
         raise InputError(f"{path}: holds no roads that a car can use")
-    return Roads.of(links, classes)
+    return links
 
 
 def _class_of(highway: str) -> str | None:

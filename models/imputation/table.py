@@ -16,6 +16,7 @@ from tocsin.runtime.logs.layouts import open_layout
 from tocsin.runtime.logs.numbers import Numbers, decimal_mark
 from tocsin.runtime.logs.timeline import Timeline
 from tocsin.runtime.sites import read_sites
+from tocsin.runtime.tables import as_text
 
 CELLS_MAX = 20_000_000
 STATIONS_MAX = 5000
@@ -50,7 +51,7 @@ class StationTable:
         gaps = np.isnan(self.values)
         numbers = np.where(gaps, grid[self.steps], measured)
         columns = {
-            title: list(map(_as_text, cells))
+            title: list(map(as_text, cells))
             for title, cells in self.columns.items()
             if title not in self.stations
         }
@@ -63,7 +64,7 @@ class StationTable:
             ]
         with path.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(map(_as_text, self.columns))
+            writer.writerow(map(as_text, self.columns))
             writer.writerows(zip(*(columns[title] for title in self.columns), strict=True))
 
 
@@ -135,8 +136,3 @@ def _check_size(path: Path, rows: int, stations: int) -> None:
         raise InputError(
             f"{path}: over {CELLS_MAX:,} cells or {STATIONS_MAX:,} stations; fill it in parts"
         )
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if len(cell) > 1 and cell[0] in "=+-@" else cell

@@ -10,6 +10,9 @@ from tocsin.cli.shell import Commands
 # Each is the function of that name in the module of that name.
 COMMANDS = (
     "sim",
+    "scenario",
+    "place",
+    "sweep",
     "detect",
     "impute",
     "mine",

@@ -1,0 +1,126 @@
+"""Choose the sites that see fires soonest, among those whose mesh outlives any one loss."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import networkx
+import numpy as np
+from numpy.typing import NDArray
+
+from tocsin.sim.landscape import Landscape, Points
+from tocsin.sim.radio import RadioSettings
+from tocsin.sim.siting.sightings import HORIZON_S, Seconds, nth_soonest_s
+
+MARGIN_DEVIATIONS = 2.5  # Of shadowing and fading, that a link must have to spare.
+STARTS = 6
+WARMTH = 0.1  # The annealer's first temperature, as a share of what one node is worth.
+
+Mask = NDArray[np.bool_]
+
+
+class Search:
+    """Sites are indexes of `points_m`. It minimises the mean time of the first `witnesses`."""
+
+    def __init__(
+        self,
+        points_m: Points,
+        seen_s: Seconds,
+        radio: RadioSettings,
+        terrain: Landscape,
+        witnesses: int,
+        seed: int,
+    ) -> None:
+        self._points_m, self._seen_s, self._witnesses = points_m, seen_s, witnesses
+        self._radio, self._terrain = radio, terrain
+        self._random = np.random.default_rng(abs(seed))
+        self.linked = cache(self._linked)
+
+    def cost_s(self, sites: Sequence[int]) -> float:
+        ranks = range(1, self._witnesses + 1)
+        return float(np.mean([nth_soonest_s(self._seen_s[list(sites)], n) for n in ranks]))
+
+    def best(self, count: int, sweeps: int, start: Sequence[int] = ()) -> list[int]:
+        """Fewer than `count` only if no more can join. A sweep tries to move each node once."""
+        grown = [self._grown(list(start), count)] if start else []
+        alone_s, tried = self._seen_s.sum(axis=1), np.zeros(len(self._points_m), bool)
+        for first in np.argsort(alone_s, kind="stable").tolist():
+            if not tried[first]:
+                grown.append(self._grown([first], count))
+                tried[grown[-1]] = True
+                tried |= self.linked(first) & (len(grown[-1]) == count)
+            if sum(len(sites) == count for sites in grown) >= STARTS:
+                break
+        return self._annealed(min(grown, key=lambda s: (-len(s), self.cost_s(s))), sweeps)
+
+    def mesh(self, sites: Sequence[int]) -> networkx.Graph:
+        """Its nodes are places in `sites`."""
+        mesh = networkx.empty_graph(len(sites))
+        links = np.array([self.linked(site)[sites] for site in sites])
+        mesh.add_edges_from(np.argwhere(np.triu(links)).tolist())
+        return mesh
+
+    def _linked(self, site: int) -> Mask:
+        radio = self._radio
+        margin_db = MARGIN_DEVIATIONS * math.hypot(radio.shadowing_db, radio.fading_db)
+        signal_dbm = radio.signal_dbm(self._points_m[site], self._points_m, self._terrain)
+        signal_dbm[site] = -np.inf
+        return signal_dbm >= radio.sensitivity_dbm + margin_db
+
+    def _joinable(self, sites: list[int]) -> NDArray[np.intp]:
+        """Where one more node would leave no node whose loss splits the mesh."""
+        mesh = self.mesh(sites)
+        if cuts := set(networkx.articulation_points(mesh)):
+            ends = [b - cuts for b in networkx.biconnected_components(mesh) if len(b & cuts) == 1]
+            reached = [np.any([self.linked(sites[n]) for n in end], axis=0) for end in ends]
+            allowed = np.all(reached, axis=0)
+        else:
+            allowed = np.sum([self.linked(site) for site in sites], axis=0) >= min(len(sites), 2)
+        allowed[sites] = False
+        return np.flatnonzero(allowed)
+
+    def _costs_s(self, sites: list[int], options: NDArray[np.intp]) -> NDArray[np.float64]:
+        """Less a constant: a newcomer can only push out the last of the witnesses."""
+        last_s = nth_soonest_s(self._seen_s[sites], self._witnesses)
+        totals_s = np.minimum(self._seen_s[options], last_s).sum(axis=1, dtype=np.int32)
+        return np.asarray(totals_s / (len(last_s) * self._witnesses))
+
+    def _grown(self, sites: list[int], count: int) -> list[int]:
+        while len(sites) < count:
+            if len(options := self._joinable(sites)):
+                sites.append(int(options[self._costs_s(sites, options).argmin()]))
+            elif ear := self._ear(sites, count - len(sites)):
+                sites += ear
+            else:
+                break
+        return sites
+
+    def _ear(self, sites: list[int], length_max: int) -> list[int]:
+        """A short chain of new sites from one node to another, as round a hill."""
+        paths = {site: [site] for site in sites}
+        queue = list(sites)
+        for site in queue:  # It grows as it is walked.
+            for other in np.flatnonzero(self.linked(site)).tolist():
+                if other not in paths:
+                    paths[other] = [*paths[site], other]
+                    queue += [other] * (len(paths[other]) <= length_max + 1)
+                elif paths[other][0] != paths[site][0]:
+                    ear = paths[site][1:] + paths[other][1:]
+                    if 0 < len(ear) <= length_max:
+                        return ear
+        return []
+
+    def _annealed(self, sites: list[int], sweeps: int) -> list[int]:
+        """Lift one node at a time and set it down anywhere, the likelier the better it is there."""
+        best, best_s = sites, self.cost_s(sites)
+        if len(sites) < 2:
+            return sites
+        warmest_s = WARMTH * max(HORIZON_S - best_s, 1) / len(sites) / 4
+        for temperature_s in np.geomspace(warmest_s, warmest_s / 50, sweeps * len(sites)):
+            others = sites[1:]
+            options = self._joinable(others)
+            luck_s = temperature_s * self._random.gumbel(size=len(options))
+            sites = [*others, int(options[(self._costs_s(others, options) - luck_s).argmin()])]
+            if (cost_s := self.cost_s(sites)) < best_s:
+                best, best_s = sites, cost_s
+        return best

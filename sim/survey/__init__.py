@@ -1,0 +1,1 @@
+"""A scenario of a real town, from its map: `tocsin scenario`."""
