@@ -38,6 +38,7 @@ BUILT_IN: dict[type, dict[str, str]] = {
     Agent: {
         "coordinator": "tocsin.agents.warning.coordinator:Coordinator",
         "evacuation": "tocsin.agents.evacuation.agent:Planner",
+        "gateway": "tocsin.agents.gateway.agent:Gateway",
         "learning": "tocsin.agents.learning:Learning",
         "pager": "tocsin.agents.paging.pager:Pager",
         "patterns": "tocsin.agents.patterns:PatternMiner",

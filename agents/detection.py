@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tocsin.agents.sensing import channels_of
 from tocsin.agents.standard import StandardAgent, describe
-from tocsin.comms.held import Held
+from tocsin.comms.held import Held, standing_orders
 from tocsin.models.calibration import Peaks
 from tocsin.models.detector import Detector
 from tocsin.models.encoder import Encoder, load_encoder
@@ -164,7 +164,8 @@ class Detection(StandardAgent):
         """Only the witness knows when it sensed what. Earlier smoke is not the burn's."""
         if last and last.message.planned is False:
             return False
-        burns = [b for b in self._answers.of(PlannedBurn) if b.message.includes(self.node.place)]
+        declared = standing_orders(self._answers.of(PlannedBurn))
+        burns = [b for b in declared if b.message.includes(self.node.place)]
         windows_s = map(burn_window_s, burns)
         if any(start_s <= self.now_s < end_s for start_s, end_s in windows_s):
             return True

@@ -3,9 +3,11 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import msgspec
 
+from tocsin.comms.held import standing_orders
 from tocsin.comms.roster import Role
 from tocsin.runtime.geo import Place
 from tocsin.runtime.messages import Episode, Hazard, Heard, Level, Report, Shared, Verdict
@@ -38,7 +40,7 @@ class Answers:
         self._now_s = now_s
         self._covers = defaultdict[tuple[Hazard, Episode], list[tuple[Cover, Heard[Shared]]]](list)
         self._acknowledged = defaultdict[Episode, list[tuple[Acknowledgement, str]]](list)
-        self._burns: list[Heard[PlannedBurn]] = []
+        burns: list[Heard[Any]] = []
         for heard in sorted(answers, key=lambda heard: (heard.origin, heard.version)):
             answer, by_operator = heard.message, heard.role == Role.OPERATOR
             if isinstance(answer, Acknowledgement):
@@ -51,8 +53,9 @@ class Answers:
                     self._covers[answer.hazard, (cover.origin, cover.episode)].append(
                         (cover, heard)
                     )
-            elif isinstance(answer, PlannedBurn) and by_operator:
-                self._burns.append(heard)  # type: ignore[arg-type]
+            elif isinstance(answer, PlannedBurn):
+                burns.append(heard)
+        self._burns: list[Heard[PlannedBurn]] = standing_orders(burns)
 
     def dismisser(self, sighting: Sighting) -> str | None:
         """Who dismissed this report, or the one that it renews with nothing worse to say."""

@@ -1,14 +1,21 @@
 """What an agent has heard, kept by the ledger's rules, so that all nodes keep the same."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from typing import Any, TypeVar
 
 from tocsin.comms.kinds import kind_of
+from tocsin.comms.roster import Role
 from tocsin.runtime.messages import Heard, NodeId, Shared
 
 S = TypeVar("S", bound=Shared)
 ByKey = dict[int, tuple[Heard[Any], float]]  # With when to forget each.
+
+
+def standing_orders(heards: Iterable[Heard[S]]) -> list[Heard[S]]:
+    """Of one kind: for each key the last word of any operator, so that one can undo another's."""
+    orders = (heard for heard in heards if heard.role == Role.OPERATOR)
+    return list({h.key: h for h in sorted(orders, key=lambda h: (h.version, h.origin))}.values())
 
 
 class Held:

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Self
@@ -46,7 +47,7 @@ class Operator:
 
     @classmethod
     def load(cls, path: Path, passphrase: str) -> Self:
-        stored = read_json(path, _OperatorFile, "`tocsin mesh operator` makes one")
+        stored = _read(path)
         try:
             secret = _lock(passphrase, stored.salt).decrypt(stored.locked_key, None)
         except (InvalidTag, ValueError):
@@ -63,15 +64,33 @@ class Operator:
 
     def sign(self, command: Shared, key: int = 0, version: int | None = None) -> bytes:
         """An envelope. On every node it arrives as `Heard`, with the role `operator`."""
-        body, kind = Outgoing.of(command, key).body, kind_of(type(command))
-        record = Record.create(self.signing_key, self.id, kind, key, version or version_now(), body)
-        return envelope((record, ()))
+        return self.sign_all([(command, key)], version)
+
+    def sign_all(self, commands: Iterable[tuple[Shared, int]], version: int | None = None) -> bytes:
+        """Several commands, each with its key, in one envelope."""
+        signer, version = (self.signing_key, self.id), version or version_now()
+        records = (
+            Record.create(
+                *signer, kind_of(type(command)), key, version, Outgoing.of(command, key).body
+            )
+            for command, key in commands
+        )
+        return envelope(*((record, ()) for record in records))
 
     def revoke(self, member: Member) -> bytes:
         if member.role is Role.OPERATOR:
             fix = f"run `tocsin mesh roster --retire {member.id}`"
             raise InputError(f"{member.name} is an operator, whom only the root can remove; {fix}")
         return self.sign(Revocation(), member.id)
+
+
+def operator_id(path: Path) -> NodeId:
+    """Whose key a file holds. That much needs no passphrase."""
+    return _read(path).id
+
+
+def _read(path: Path) -> _OperatorFile:
+    return read_json(path, _OperatorFile, "`tocsin mesh operator` makes one")
 
 
 def _lock(passphrase: str, salt: bytes) -> AESSIV:

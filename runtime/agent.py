@@ -96,6 +96,11 @@ class Agent(Configurable):
         """Send `message` to every node, in place of this node's last of that type and key."""
         self.publish(Outgoing.of(message, key))
 
+    def subscribe(self, topic: Any, handler: Callable[[Any], object]) -> None:
+        """What `@on` does, for one handler of several types."""
+        if self.running:
+            self._unsubscribes.append(self.node.bus.subscribe(topic, handler, self._fail))
+
     def timer(self, callback: Callable[[], object]) -> Timer:
         """A timer that is not set yet."""
         return Timer(self, callback)
@@ -133,8 +138,7 @@ class Agent(Configurable):
             handler = getattr(self, name)
             if inspect.iscoroutinefunction(handler):
                 handler = _Mailbox(self, handler).put
-            if self.running:
-                self._unsubscribes.append(self.node.bus.subscribe(topic, handler, self._fail))
+            self.subscribe(topic, handler)
         if not self.running:  # A retained message crashed it while it subscribed.
             self._detach()
 

@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -50,7 +50,7 @@ class Store:
         except (sqlite3.Error, OSError) as error:
             self.fault = self._lasting_fault = f"cannot open the database: {error}"
             log.error("%s; nothing will survive a restart", self.fault)
-            self._db = _migrate(sqlite3.connect(":memory:"))
+            self._db = migrate(sqlite3.connect(":memory:"))
             self._samples_max = UNSYNCED_MAX
 
     def put(self, name: str, value: object, key: str = "") -> None:
@@ -141,22 +141,22 @@ def count_rows(db: sqlite3.Connection, table: str) -> int:
 def _open_or_replace(platform: Platform) -> sqlite3.Connection:
     db = platform.open_database()
     try:
-        return _migrate(db)
+        return migrate(db)
     except sqlite3.DatabaseError as error:
         db.close()
         if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             raise
         log.error("the database is damaged (%s); keeping it aside and starting a new one", error)
     platform.set_database_aside()
-    return _migrate(platform.open_database())
+    return migrate(platform.open_database())
 
 
-def _migrate(db: sqlite3.Connection) -> sqlite3.Connection:
+def migrate(db: sqlite3.Connection, steps: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
     (version,) = db.execute("PRAGMA user_version").fetchone()
-    if version > len(MIGRATIONS):
+    if version > len(steps):
         raise InputError(f"the node's database has format {version}; upgrade Tocsin to open it")
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")  # In WAL mode, NORMAL may lose commits to a power cut.
-    for number, step in enumerate(MIGRATIONS[version:], start=version + 1):
+    for number, step in enumerate(steps[version:], start=version + 1):
         db.executescript(f"BEGIN; {step} PRAGMA user_version = {number}; COMMIT;")
     return db

@@ -34,6 +34,7 @@ def simulate(
     seed: int = 0,
     progress: Callable[[float], None] = lambda share: None,
     until_confirmed: bool = False,
+    attach: Callable[[Network, World], None] = lambda network, world: None,
 ) -> Outcome:
     world = World(scenario, seed)
     start_wall_s = scenario.zoned_start.timestamp()
@@ -54,6 +55,7 @@ def simulate(
         for fault in scenario.faults:
             _schedule(fault, network)
         plans = add_planners(network, scenario.people) if scenario.people else []
+        attach(network, world)
         times_s = shot_times_s(world)
         for number, time_s in enumerate(times_s, start=1):
             network.run_until(time_s)

@@ -7,6 +7,8 @@ import socket
 import subprocess
 import time
 
+from commands import free_port
+
 
 def find_mosquitto():
     return shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -14,8 +16,7 @@ def find_mosquitto():
 
 class Broker:
     def __init__(self, folder, settings="allow_anonymous true"):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self._config = folder / "mosquitto.conf"
         self._config.write_text(
             f"user {getpass.getuser()}\nlistener {self.port} 127.0.0.1\n{settings}\n"

@@ -1,6 +1,7 @@
 """Running `tocsin` as a user does."""
 
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -22,12 +23,17 @@ def tocsin_json(*arguments, **options):
 
 
 @contextmanager
-def running_node(config):
-    with subprocess.Popen([*TOCSIN, "node", str(config)]) as process:
+def running_node(config, *options, command="node"):
+    with subprocess.Popen([*TOCSIN, command, *map(str, (config, *options))]) as process:
         try:
             yield process
         finally:
             process.kill()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def wait_for(condition, timeout_s=60):

@@ -8,6 +8,7 @@ import numpy as np
 
 from tocsin.agents.evacuation.roads import Array, Roads
 from tocsin.agents.evacuation.threats import links_at, links_named
+from tocsin.comms.held import standing_orders
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
 from tocsin.runtime.messages import Heard
@@ -36,7 +37,8 @@ def road_state(
 ) -> tuple[Array, Array]:
     """By link: when it is unsafe, and its caution. Only an operator's word closes a road."""
     unsafe_s, caution = np.full(len(roads.tail), np.inf), np.ones(len(roads.tail))
-    for heard in reports:
+    reports = list(reports)
+    for heard in [*(h for h in reports if h.role != "operator"), *standing_orders(reports)]:
         report, place = heard.message, heard.message.place
         try:
             links = links_at(roads, place, "") if place else links_named(roads, report.road, "")

@@ -32,7 +32,7 @@ class TimeChart {
   }
 
   y(value) {
-    const share = Math.min(value / this.top, 1);
+    const share = Math.min((value - this.bottom) / (this.top - this.bottom), 1);
     return CHART.height - CHART.bottom - share * (CHART.height - CHART.top - CHART.bottom);
   }
 
@@ -60,6 +60,22 @@ class TimeChart {
     this.root.append(this.cursor);
   }
 
+  // One node's values, or nulls. Estimates are drawn apart, so that none passes for a measurement.
+  series(times, measured, imputed) {
+    const known = [...measured, ...imputed].filter((value) => value !== null);
+    const [low, high] = [Math.min(...known), Math.max(...known)];
+    const step = roundUp(Math.max(high - low, Math.abs(high) / 100, 0.1) / 2);
+    const rounded = (steps) => +(steps * step).toPrecision(6);
+    this.axes(rounded(Math.floor(high / step) + 1), rounded(Math.floor(low / step)));
+    const points = (values, attributes) => values.flatMap((value, i) => value === null ? []
+      : [svg("circle", { cx: this.x(times[i]), cy: this.y(value), ...attributes })]);
+    this.root.append(
+      svg("path", { class: "median", d: this.line(times, measured) }),
+      svg("path", { class: "imputed", d: this.line(times, imputed) }),
+      ...points(measured, { class: "measured", r: 1.6 }),
+      ...points(imputed, { class: "imputed", r: 3 }));
+  }
+
   // rows: for each time, each node's kind. Stacks how many nodes are of each of `kinds`.
   stack(times, rows, kinds) {
     this.axes(rows[0].length);
@@ -72,15 +88,16 @@ class TimeChart {
     this.root.append(this.cursor);
   }
 
-  axes(top) {
+  axes(top, bottom = 0) {
     this.top = top;
+    this.bottom = bottom;
     this.root.replaceChildren();
     if (this.shaded) {
       const [x, right] = this.marks.slice(1).map((time) => this.x(time));
       const height = CHART.height - CHART.top - CHART.bottom;
       this.root.append(svg("rect", { class: "shade", x, y: CHART.top, width: right - x, height }));
     }
-    for (const value of [0, top / 2, top]) {
+    for (const value of [bottom, +((bottom + top) / 2).toPrecision(6), top]) {
       const y = this.y(value);
       this.root.append(
         svg("line", { class: "grid", x1: CHART.left, x2: CHART.width - CHART.right, y1: y, y2: y }),

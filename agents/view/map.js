@@ -2,9 +2,10 @@
 
 class MeshMap {
   // nodes: [{name, x, y}]. links: pairs of indexes. view: [east, north, width] in metres.
-  // pixels() is the width that markers and labels are sized for.
-  constructor(container, { sizeM, view, nodes, links, onSelect, pixels = () => 720 }) {
-    this.pixels = pixels;
+  // pixels() is the map's shorter side on screen. Without it, markers and labels grow with the map.
+  constructor(container, { sizeM, view, nodes, links, onSelect, pixels }) {
+    this.fitted = Boolean(pixels);
+    this.pixels = pixels ?? (() => 720);
     this.drones = [];
     this.droneLayer = svg("g");
     this.nodes = nodes;
@@ -33,19 +34,31 @@ class MeshMap {
     this.look(view);
   }
 
-  look(view) {
+  pan(view) {
     const [east, north, widthM] = this.view = view;
     this.root.setAttribute("viewBox",
       `${east - widthM / 2} ${-north - widthM / 2} ${widthM} ${widthM}`);
+  }
+
+  look(view) {
+    const widthM = view[2];
+    this.pan(view);
     this.unitM = widthM / this.pixels();
-    const markerM = this.unitM * Math.min(1, 12 / Math.sqrt(this.nodes.length));
+    const markerM = this.unitM * Math.min(1, this.room(widthM));
     this.nodes.forEach(({ x, y }, index) =>
       this.markers[index].setAttribute("transform", `translate(${x} ${-y}) scale(${markerM})`));
     this.drawDrones(this.drones);
     const barM = [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(widthM / 10)))
       .find((m) => m > widthM / 10);
-    this.scaleBar.style.width = `${(100 * barM) / widthM}%`;
+    this.scaleBar.style.width = this.fitted ? `${barM / this.unitM}px` : `${(100 * barM) / widthM}%`;
     this.scaleBar.textContent = barM < 1000 ? `${barM} m` : `${barM / 1000} km`;
+  }
+
+  // How large markers may be before they touch. A closer look has fewer of them.
+  room(widthM) {
+    this.widestM ??= widthM;
+    const apart = this.fitted ? this.pixels() / 36 * Math.max(this.widestM / widthM, 1) : 12;
+    return apart / Math.sqrt(this.nodes.length);
   }
 
   // A picture that covers the whole map. Set its "href" to change it.
@@ -68,7 +81,8 @@ class MeshMap {
     ]));
   }
 
-  // states: [{state, witness}] by node. hazards: [{label, level, witnesses}], by node index.
+  // states: [{state, witness}] by node. hazards: [{label, level, witnesses}], by node index;
+  // a hazard may have its own `points` instead.
   draw(states, hazards, chosen) {
     const point = (index) => `${this.nodes[index].x} ${-this.nodes[index].y}`;
     const up = (index) => !["off", "burnt"].includes(states[index].state);
@@ -76,10 +90,14 @@ class MeshMap {
     const path = (links) => links.map(([a, b]) => `M${point(a)}L${point(b)}`).join("");
     this.linkLayer.setAttribute("d", path(working));
     this.chosenLinks.setAttribute("d", path(working.filter((link) => link.includes(chosen))));
-    states.forEach(({ state, witness }, index) => this.markers[index].setAttribute("class",
-      `node ${state}${witness ? " witness" : ""}${index === chosen ? " chosen" : ""}`));
+    states.forEach(({ state, witness }, index) => {
+      const kind = `node ${state}${witness ? " witness" : ""}${index === chosen ? " chosen" : ""}`;
+      const marker = this.markers[index];
+      if (marker.getAttribute("class") !== kind) marker.setAttribute("class", kind);
+    });
 
-    const outlines = hazards.map(({ witnesses }) => outline(witnesses.map((i) => this.nodes[i])));
+    const outlines = hazards.map(({ witnesses, points }) =>
+      outline(points ?? witnesses.map((i) => this.nodes[i])));
     this.hazardLayer.replaceChildren(...hazards.map(({ level }, i) => svg("path", {
       class: `hazard ${level}`,
       "stroke-width": 44 * this.unitM,

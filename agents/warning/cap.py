@@ -49,25 +49,29 @@ def write_cap(
     kind = "Cancel" if order.action is Action.CANCEL else "Update" if earlier else "Alert"
     sent = _time(this.sent_wall_s)
     # The schema fixes the order of all these.
-    _add(alert, identifier=this.identifier, sender=this.sender, sent=sent, status=status)
-    _add(alert, msgType=kind, scope="Public", references=" ".join(map(str, earlier)))
+    add_texts(alert, identifier=this.identifier, sender=this.sender, sent=sent, status=status)
+    add_texts(alert, msgType=kind, scope="Public", references=" ".join(map(str, earlier)))
     response, urgency, severity = _ADVICE[order.action]
     for text in texts:
         info = ElementTree.SubElement(alert, "info")
-        _add(info, language=text.language, category=_CATEGORY[order.hazard], event=text.event)
-        _add(info, responseType=response, urgency=urgency, severity=severity, certainty="Observed")
+        add_texts(info, language=text.language, category=_CATEGORY[order.hazard], event=text.event)
+        add_texts(
+            info, responseType=response, urgency=urgency, severity=severity, certainty="Observed"
+        )
         beside = [text.long, "" if text.reviewed else MACHINE_MADE, text.english]
         description = "\n\n".join(filter(None, beside))
-        _add(info, expires=_time(expires_wall_s), headline=text.short, description=description)
+        add_texts(info, expires=_time(expires_wall_s), headline=text.short, description=description)
         for name, value in (("CMAMtext", text.short), ("CMAMlongtext", text.long)):
-            _add(ElementTree.SubElement(info, "parameter"), valueName=name, value=value)
+            add_texts(ElementTree.SubElement(info, "parameter"), valueName=name, value=value)
         circle = f"{order.place.lat:.4f},{order.place.lon:.4f} {order.radius_m / 1000:g}"
-        _add(ElementTree.SubElement(info, "area"), areaDesc=order.area or circle, circle=circle)
+        add_texts(
+            ElementTree.SubElement(info, "area"), areaDesc=order.area or circle, circle=circle
+        )
     ElementTree.indent(alert)
     return bytes(ElementTree.tostring(alert, "UTF-8", xml_declaration=True)) + b"\n"
 
 
-def _add(parent: ElementTree.Element, **children: str) -> None:
+def add_texts(parent: ElementTree.Element, **children: str) -> None:
     for tag, text in children.items():
         if text:
             ElementTree.SubElement(parent, tag).text = _NOT_XML.sub("", text)

@@ -107,6 +107,6 @@ def needs_extra(extra: str) -> Iterator[None]:
     """Around a link's imports, so that a config which names it is told what to install."""
     try:
         yield
-    except ModuleNotFoundError:
+    except ModuleNotFoundError as error:
         fix = f"in Tocsin's folder, run: pip install '.[{extra}]'"
-        raise ModuleNotFoundError(f"it needs the `{extra}` extra; {fix}") from None
+        raise ModuleNotFoundError(f"it needs the `{extra}` extra; {fix}", name=error.name) from None

@@ -51,8 +51,7 @@ class Step(IntEnum):
     PUBLIC_TEXT = 1
     SIREN = 2
     WEBHOOK = 3
-    SCREEN = 4
-    ACKNOWLEDGEMENT = 5
+    ACKNOWLEDGEMENT = 4
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")

@@ -29,6 +29,7 @@ COMMANDS = (
     "export",
     "update",
     "mesh",
+    "gateway",
     "drill",
 )
 

@@ -1,5 +1,6 @@
 """`tocsin node`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,15 +27,24 @@ def read_config(path: Path) -> tuple["NodeConfig", Path]:
     return config, config.state_dir
 
 
-@click.command(epilog="Example: tocsin node examples/laptop-node.yaml")
-@click.argument("config_file", metavar="NODE.yaml", type=FILE)
-@click.option(
+service_option = click.option(
     "--service",
     is_flag=True,
     help="This computer is the node and nothing else, so it may be halted. For the systemd unit.",
 )
+
+
+@click.command(epilog="Example: tocsin node examples/laptop-node.yaml")
+@click.argument("config_file", metavar="NODE.yaml", type=FILE)
+@service_option
 def node(config_file: Path, service: bool) -> None:
     """Run a node until Ctrl-C or SIGTERM."""
+    run_node(config_file, service)
+
+
+def run_node(
+    config_file: Path, service: bool, adapt: Callable[["NodeConfig"], "NodeConfig"] = lambda c: c
+) -> None:
     import asyncio
     import logging
     import time
@@ -48,6 +58,7 @@ def node(config_file: Path, service: bool) -> None:
     )
     config, state_dir = _last_good_config(config_file) if service else read_config(config_file)
     with claim(state_dir):
+        config = adapt(config)
         platform = host_platform(config, state_dir, may_halt=service)
         asyncio.run(run_until_signalled(platform, lambda: assemble(config, platform)))
 

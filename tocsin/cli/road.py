@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tocsin.cli.mesh import Route, passphrase, route_options
-from tocsin.cli.shell import FILE, BadInput, Number, parse_place
+from tocsin.cli.shell import FILE, BadInput, Number
 
 
 @click.command(epilog="Example: tocsin road close Skyway --key duty.key --via node.yaml")
@@ -32,14 +32,11 @@ def road(
     as_json: bool,
 ) -> None:
     """Tell the planners about a road, as an operator. It holds for six hours."""
-    import re
-    import zlib
 
+    from tocsin.agents.evacuation.closures import road_order
     from tocsin.agents.evacuation.road_files import read_roads
-    from tocsin.agents.evacuation.threats import links_at, links_named
     from tocsin.cli.node import read_config
     from tocsin.comms.operators import Operator
-    from tocsin.runtime.messages.public import RoadReport
 
     route = Route(via, save)
     planners = (
@@ -48,14 +45,7 @@ def road(
     if not (roads := roads or next((planner.settings.roads for planner in planners), None)):
         # A closure of a misspelt road would close nothing, and nobody would know.
         raise BadInput("give --roads, or a --via node that plans, so that the road can be checked")
-    town = read_roads(roads)
-    place = parse_place(where) if re.fullmatch(r"[-\d., ]+,[-\d., ]+", where) else None
-    links = links_at(town, place, where) if place else links_named(town, where, str(roads))
-    report = RoadReport(
-        "" if place else where, place, cost if state == "avoid" else 1.0, state == "close"
-    )
-    # The same road has the same key however it is spelt, so that `open` undoes `close`.
-    envelope = Operator.load(key_file, passphrase(new=False)).sign(
-        report, zlib.crc32(repr(links).encode())
-    )
+    slowdown = cost if state == "avoid" else 1.0
+    command, links = road_order(read_roads(roads), where, str(roads), state == "close", slowdown)
+    envelope = Operator.load(key_file, passphrase(new=False)).sign(*command)
     route.deliver(envelope, f"{where}: {state}, {len(links)} links.", as_json, links=len(links))

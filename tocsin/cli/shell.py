@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 EXTRA_OF_PACKAGE = {
     "PIL": "sim",
+    "aiohttp": "gateway",
+    "prometheus_client": "gateway",
     "dimod": "sim",
     "distributed": "cluster",
     "dwave": "sim",

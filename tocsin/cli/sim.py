@@ -1,12 +1,14 @@
 """`tocsin sim`."""
 
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.gateway import check_free, port_option
+from tocsin.cli.shell import FILE, FOLDER, Number, json_option, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.sim.run import Outcome
@@ -23,12 +25,47 @@ COLOURS |= {"peak": "blue"}
 @click.option(
     "--out", type=FOLDER, default="out", show_default=True, help="For report.html and alerts/."
 )
+@click.option("--live", is_flag=True, help="Watch it, and act in it, on the gateway's page.")
+@click.option(
+    "--speed",
+    type=Number(0.1, 100_000),
+    default=20,
+    show_default=True,
+    help="With --live: times real time, from just before the first hazard.",
+)
+@port_option
 @json_option
-def sim(scenario_file: Path | None, seed: int, out: Path, as_json: bool) -> None:
+def sim(
+    scenario_file: Path | None,
+    seed: int,
+    out: Path,
+    live: bool,
+    speed: float,
+    port: int | None,
+    as_json: bool,
+) -> None:
     """Run a network through a scenario, and write a report.
 
     With no scenario, a built-in town has a calm day and then a fire.
     """
+    if not live:
+        return _run(scenario_file, seed, out, as_json)
+
+    from tocsin.agents.gateway.settings import GatewaySettings
+    from tocsin.sim.live import OPERATOR, Live
+
+    settings = GatewaySettings(port=port) if port else GatewaySettings()
+    check_free(settings.host, settings.port)
+    with suppress(KeyboardInterrupt), Live(settings, speed) as screen:
+        say(f"Watch at {settings.url}", err=True, bold=True)
+        say(f"To act, log in as {OPERATOR} with the passphrase {screen.passphrase}", err=True)
+        _run(scenario_file, seed, out, as_json, attach=screen.attach)
+        say("The page stays up until Ctrl-C.", err=True)
+        screen.linger()
+    return None
+
+
+def _run(scenario_file: Path | None, seed: int, out: Path, as_json: bool, **hooks: Any) -> None:
     import logging
 
     from tocsin.runtime.errors import InputError
@@ -42,7 +79,7 @@ def sim(scenario_file: Path | None, seed: int, out: Path, as_json: bool) -> None
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar("Simulating") as progress:
         try:
-            outcome = simulate(scenario, seed, progress)
+            outcome = simulate(scenario, seed, progress, **hooks)
         except InputError as error:
             raise InputError(f"{scenario_file}: {error}") from None
     report = write_report(outcome, out)
