@@ -20,10 +20,10 @@ from tocsin.sim.jobs import run_jobs
 from tocsin.sim.radio import Channel
 from tocsin.sim.siting.grids import ranked_grids
 from tocsin.sim.siting.place import place_nodes
-from tocsin.sim.siting.sightings import HORIZON_S
+from tocsin.sim.siting.sightings import HORIZON_S, Sightings, nth_soonest_s
 from tocsin.sim.sweep.runs import Run, measure
 
-NODES, FIRES, GRIDS_SIMULATED, CHANNEL_SEEDS = 30, 150, 3, 200
+NODES, FIRES, GRIDS_SIMULATED, CHANNEL_SEEDS = 30, 200, 3, 200
 CALM_H = 0.25
 
 
@@ -91,8 +91,11 @@ def main(fire_count=FIRES, processes=None):
         ratio = grid_s.mean() / ours_s.mean()
         figures.append(Figure(f"{key}_time_vs_grid", ratio, "simulation", at_least=target))
         figures += [Figure(name, value, "simulation") for name, value in values.items()]
-    estimate_s = placement.summary()["detection_s"]
-    figures.append(Figure("estimated_detection_s", estimate_s, "simulation"))
+    estimates = Sightings.of(threat, "benchmark", fire_count, fire_count)
+    for name, layout in (("placed", "placed"), ("grid", grids[0][0])):
+        estimate_s = nth_soonest_s(estimates.at(layouts[layout]), 1).mean()
+        error = estimate_s / (times_s | {"placed": placed_s})[layout][:, 0].mean()
+        figures.append(Figure(f"{name}_estimate_over_simulated", error, "simulation"))
     publish([*figures, Figure("place_cpu_s", place_s, "measured")])
 
 

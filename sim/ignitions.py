@@ -23,7 +23,6 @@ THREAT_S = 2 * 3600.0  # A fire that would take this long to reach a home is no 
 EMBERS_M = 500.0  # Towns do not burn in the model, so fuel this near stands for the home.
 HOMES_SAMPLED = 48
 VEER_DEG, GUST_SHARE = 25.0, 0.2  # Deviations of a day's wind from the stated one.
-FIRES_PER_WIND = 10
 WINDS_MAX = 36
 
 
@@ -42,12 +41,12 @@ class Ignition(NamedTuple):
         return changes
 
 
-class FireDay(NamedTuple):
-    """One wind, and fires that start in it."""
+class Start(NamedTuple):
+    """A fire's first cell, and how it would spread in the day's wind."""
 
     weather: WeatherSettings
     graph: csr_array
-    cells: list[int]
+    cell: int
 
 
 class Threat:
@@ -61,8 +60,8 @@ class Threat:
         self.homes_m, self.households = self._homes()
         self._doorsteps = self._sample_doorsteps()
 
-    def draw(self, stream: str) -> Iterator[FireDay]:
-        """Without end. Streams of other names share no wind and no draw."""
+    def draw(self, stream: str, per_wind: int = 1) -> Iterator[Start]:
+        """Without end. Streams of other names are independent. A new wind is the dear part."""
         random, winds = Random(stream), self.winds
         # A wind counts by how often it blows, and by how much land it makes dangerous.
         weights = [wind.share * self._day(wind)[2].sum() for wind in winds]
@@ -76,14 +75,14 @@ class Threat:
             m_s = round(min(usual.m_s * random.lognormvariate(0, GUST_SHARE), 50), 1)
             weather, graph, threat = self._day(Wind(from_deg, m_s))
             cells = np.flatnonzero(threat)
-            drawn = random.choices(cells.tolist(), threat[cells].tolist(), k=FIRES_PER_WIND)
-            yield FireDay(weather, graph, drawn)
+            drawn = random.choices(cells.tolist(), threat[cells].tolist(), k=per_wind)
+            yield from (Start(weather, graph, cell) for cell in drawn)
 
     def ignitions(self, stream: str, per_wind: int = 1) -> Iterator[Ignition]:
-        for day in self.draw(stream):
-            wind = Wind(day.weather.wind_from_deg, day.weather.wind_m_s)
-            for centre_m in self.landscape.centres_m.flat[day.cells[:per_wind]]:
-                yield Ignition(self.landscape.place(centre_m), wind)
+        centres_m = self.landscape.centres_m
+        for weather, _, cell in self.draw(stream, per_wind):
+            wind = Wind(weather.wind_from_deg, weather.wind_m_s)
+            yield Ignition(self.landscape.place(centres_m.flat[cell]), wind)
 
     def _day(self, wind: Wind) -> tuple[WeatherSettings, csr_array, Array]:
         weather = replace(self.scenario.weather, wind_from_deg=wind.from_deg, wind_m_s=wind.m_s)

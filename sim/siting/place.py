@@ -19,8 +19,9 @@ from tocsin.sim.siting.sightings import HORIZON_S, Seconds, Sightings, nth_soone
 
 NODES_MAX = 300
 CANDIDATES_MAX = 30_000
-FIRES, FIRES_MAX = 600, 5000
-HELD_OUT_SHARE = 1 / 3  # On top of those that choose.
+FIRES, FIRES_MAX = 2000, 10_000
+FIRES_PER_WIND = 25
+HELD_OUT_SHARE = 1 / 4  # On top of those that choose.
 BUDGET_SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.25, 1.5)  # The points of the curve.
 SWEEPS, CURVE_SWEEPS = 60, 12
 FIRES_EFFORT = 0.7  # Of the progress bar.
@@ -97,8 +98,9 @@ def place_nodes(
     def done() -> None:
         progress(FIRES_EFFORT * next(burnt) / (fires + spare))
 
-    known = Sightings.of(threat, f"{seed} choosing", fires, done)
-    held_out = Sightings.of(threat, f"{seed} judging", spare, done)
+    winds = max(fires // FIRES_PER_WIND, 10)
+    known = Sightings.of(threat, f"{seed} choosing", fires, winds, done)
+    held_out = Sightings.of(threat, f"{seed} judging", spare, winds // 2, done)
     points_m = landscape.metres(s.place for s in candidates) if candidates else _land(threat, known)
     search = Search(points_m, known.at(points_m), scenario.radio, landscape, witnesses, seed)
 

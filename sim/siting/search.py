@@ -13,8 +13,9 @@ from tocsin.sim.radio import RadioSettings
 from tocsin.sim.siting.sightings import HORIZON_S, Seconds, nth_soonest_s
 
 MARGIN_DEVIATIONS = 2.5  # Of shadowing and fading, that a link must have to spare.
-STARTS = 6
-WARMTH = 0.1  # The annealer's first temperature, as a share of what one node is worth.
+STARTS, FAILED_STARTS_MAX = 6, 1000
+FULL_EFFORT_NODES = 40  # A larger network gets no more steps than this one.
+WARMTH = 0.025  # The annealer's first temperature, as a share of what one node is worth.
 
 Mask = NDArray[np.bool_]
 
@@ -43,14 +44,18 @@ class Search:
     def best(self, count: int, sweeps: int, start: Sequence[int] = ()) -> list[int]:
         """Fewer than `count` only if no more can join. A sweep tries to move each node once."""
         grown = [self._grown(list(start), count)] if start else []
+        starts = STARTS if count <= FULL_EFFORT_NODES else 1
         alone_s, tried = self._seen_s.sum(axis=1), np.zeros(len(self._points_m), bool)
         for first in np.argsort(alone_s, kind="stable").tolist():
+            if (
+                sum(len(sites) == count for sites in grown) >= starts
+                or len(grown) > FAILED_STARTS_MAX
+            ):
+                break
             if not tried[first]:
                 grown.append(self._grown([first], count))
                 tried[grown[-1]] = True
                 tried |= self.linked(first) & (len(grown[-1]) == count)
-            if sum(len(sites) == count for sites in grown) >= STARTS:
-                break
         return self._annealed(min(grown, key=lambda s: (-len(s), self.cost_s(s))), sweeps)
 
     def mesh(self, sites: Sequence[int]) -> networkx.Graph:
@@ -115,8 +120,9 @@ class Search:
         best, best_s = sites, self.cost_s(sites)
         if len(sites) < 2:
             return sites
-        warmest_s = WARMTH * max(HORIZON_S - best_s, 1) / len(sites) / 4
-        for temperature_s in np.geomspace(warmest_s, warmest_s / 50, sweeps * len(sites)):
+        steps = max(sweeps * min(len(sites), FULL_EFFORT_NODES), 2 * len(sites))
+        warmest_s = WARMTH * max(HORIZON_S - best_s, 1) / len(sites)
+        for temperature_s in np.geomspace(warmest_s, warmest_s / 50, steps):
             others = sites[1:]
             options = self._joinable(others)
             luck_s = temperature_s * self._random.gumbel(size=len(options))

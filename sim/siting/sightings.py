@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import dijkstra
 
-from tocsin.sim.ignitions import FIRES_PER_WIND, FireDay, Threat
+from tocsin.sim.ignitions import Start, Threat
 from tocsin.sim.landscape import Points
 from tocsin.sim.smoke import Array, Plume, Puffs
 from tocsin.sim.weather import STEP_S, Weather
@@ -33,23 +33,24 @@ class Sightings:
 
     @classmethod
     def of(
-        cls, threat: Threat, stream: str, fires: int, done: Callable[[], None] = lambda: None
+        cls,
+        threat: Threat,
+        stream: str,
+        fires: int,
+        winds: int,
+        done: Callable[[], None] = lambda: None,
     ) -> Self:
         """`done` is called after each fire."""
         size_m = threat.landscape.size_m
         side = min(int(size_m / SPACING_MIN_M), SIDE_MAX)
         axis_m = ((np.arange(side) + 0.5) / side - 0.5) * size_m
         random = np.random.default_rng(Random(stream).getrandbits(64))
-        days, centres_m = threat.draw(stream), threat.landscape.centres_m
-        drawn = (
-            (day, cell)
-            for day in islice(days, math.ceil(fires / FIRES_PER_WIND))
-            for cell in day.cells
-        )
+        centres_m = threat.landscape.centres_m
+        starts = islice(threat.draw(stream, math.ceil(fires / winds)), fires)
         seen_s, fires_m = np.empty((side * side, fires), np.int16), np.empty(fires, complex)
-        for fire, (day, cell) in enumerate(islice(drawn, fires)):
-            seen_s[:, fire] = _seen_s(threat, day, cell, axis_m, random).ravel()
-            fires_m[fire] = centres_m.flat[cell]
+        for fire, start in enumerate(starts):
+            seen_s[:, fire] = _seen_s(threat, start, axis_m, random).ravel()
+            fires_m[fire] = centres_m.flat[start.cell]
             done()
         return cls(axis_m, seen_s, fires_m)
 
@@ -75,19 +76,20 @@ def nth_soonest_s(seen_s: Seconds, witness: int) -> Seconds:
     return np.asarray(np.partition(seen_s, witness - 1, axis=0)[witness - 1])
 
 
-def _seen_s(
-    threat: Threat, day: FireDay, cell: int, axis_m: Array, random: np.random.Generator
-) -> Array:
+def _seen_s(threat: Threat, start: Start, axis_m: Array, random: np.random.Generator) -> Array:
     """The simulator's own fire and smoke, with a threshold and a delay in place of the node."""
     landscape, scenario = threat.landscape, threat.scenario
-    arrival_s = dijkstra(day.graph, indices=cell, limit=HORIZON_S).reshape(landscape.fuel.shape)
+    arrival_s = dijkstra(start.graph, indices=start.cell, limit=HORIZON_S).reshape(
+        landscape.fuel.shape
+    )
     puffs = Puffs.of_fire(landscape, arrival_s, HORIZON_S)
-    weather = Weather(day.weather, landscape.origin, scenario.zoned_start, HORIZON_S, random)
+    weather = Weather(start.weather, landscape.origin, scenario.zoned_start, HORIZON_S, random)
 
     # Only a window downwind is worth computing. Moving the puffs lets one axis serve both ways.
     span = min(int(WINDOW_M / (axis_m[1] - axis_m[0])), len(axis_m))
     middle_m = (
-        puffs.at_m[0] + np.sign(day.weather.wind) * min(day.weather.wind_m_s / 3, 1) * WINDOW_M / 3
+        puffs.at_m[0]
+        + np.sign(start.weather.wind) * min(start.weather.wind_m_s / 3, 1) * WINDOW_M / 3
     )
     corner = np.searchsorted(axis_m, (middle_m.imag, middle_m.real)) - span // 2
     row, column = np.clip(corner, 0, len(axis_m) - span)

@@ -163,7 +163,7 @@ def _draft(folder: Path, name: str, terrain: TerrainSettings, winds: Sequence[Wi
     threat = Threat(draft.scenario)
     middle_m = _busiest_m(threat)
     upwind_m = middle_m - FIRE_UPWIND_M * np.sign(draft.scenario.weather.wind)
-    cells = [cell for day in islice(threat.draw("example"), 5) for cell in day.cells]
+    cells = [start.cell for start in islice(threat.draw("example", 100), 100)]
     fire_m = min(threat.landscape.centres_m.flat[cells], key=lambda at_m: abs(at_m - upwind_m))
     return draft.changed(
         {

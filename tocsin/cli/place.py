@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--candidates", type=FILE, help="A CSV of the only sites allowed: lat, lon, name.")
 @wind_option
 @click.option(
-    "--ignitions", default=600, show_default=True, help="How many fires choose the sites."
+    "--ignitions", default=2000, show_default=True, help="How many fires choose the sites."
 )
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same sites.")
 @click.option("--out", type=FOLDER, default="placed", show_default=True, help="For the results.")
