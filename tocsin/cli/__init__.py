@@ -17,6 +17,8 @@ COMMANDS = (
     "impute",
     "mine",
     "evacuate",
+    "route",
+    "forecast",
     "alert",
     "road",
     "feedback",

@@ -29,6 +29,7 @@ EXTRA_OF_PACKAGE = {
     "pvlib": "sim",
     "rasterio": "sim",
     "scipy": "sim",
+    "shapely": "drone",
     "onnx": "train",
     "torch": "train",
 }

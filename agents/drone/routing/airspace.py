@@ -1,16 +1,17 @@
 """The zones in force, with the margins and the ground that give them their size."""
 
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import shapely
 from shapely.affinity import translate
 
-from tocsin.agents.drone.routing.graph import Graph
+from tocsin.agents.drone.routing.graph import Graph, Indices
 from tocsin.agents.drone.routing.terrain import Bounds, Terrain
-from tocsin.agents.drone.routing.walls import Wall
+from tocsin.agents.drone.routing.walls import DETAILS_M, Wall
 from tocsin.agents.drone.zones import Datum, Height, Zone
 from tocsin.agents.drone.zones.shapes import Array, metres_per_degree, track
 from tocsin.runtime.settings import NonNegative, Section
@@ -22,6 +23,7 @@ DATUM_ABOVE_SEA_M = {
     Datum.ELLIPSOID: (-86.0, 107.0),
     Datum.PRESSURE: (-600.0, 600.0),
 }
+FEW_WALLS = 3
 WRAP_DEG = 175.0  # Zones beyond this are also filed on the other side of the 180th meridian.
 
 
@@ -80,31 +82,58 @@ class Airspace:
         self._drop([zone for zone in self._walls_of if zone not in wanted])
         self.add(*wanted)
 
-    def near(self, points: Array, within_m: float, but: Container[Wall] = ()) -> list[Wall]:
+    def near(self, points: Array, within_m: float) -> list[Wall]:
         """Those whose zones may come so close to the line through these points, in degrees."""
-        (west, south), (east, north) = points.min(axis=0), points.max(axis=0)
-        reach_deg = within_m / metres_per_degree(max(-south, north) + 0.1)[0]
-        walls = self.within(
-            (west - reach_deg, south - reach_deg, east + reach_deg, north + reach_deg)
-        )
-        if not (walls := [wall for wall in walls if wall not in but]):
+        walls, reach_deg = self._beside(points, within_m)
+        if not walls:
             return []
-        line = track(points)
-        shapely.prepare(line)
-        close = shapely.dwithin(line, [wall.zone.outline for wall in walls], reach_deg)
-        return [walls[index] for index in np.flatnonzero(close)]
+        close = shapely.dwithin([wall.zone.outline for wall in walls], track(points), reach_deg)
+        return list(compress(walls, close))
+
+    def met(self, points: Array, wanted: Callable[[Wall], bool]) -> list[Wall]:
+        """The wanted walls that stand on the line through these points."""
+        beside, _ = self._beside(points, 2 * (self.margins.side_m + 2 * DETAILS_M[-1]))
+        if not (walls := list(filter(wanted, beside))):
+            return []
+        return list(compress(walls, shapely.intersects([w.shape for w in walls], track(points))))
 
     def within(self, bounds: Bounds) -> list[Wall]:
-        west, south, east, north = self._boxes
-        meets = (
-            (west <= bounds[2]) & (east >= bounds[0]) & (south <= bounds[3]) & (north >= bounds[1])
-        )
-        return [self._walls[index] for index in np.flatnonzero(meets).tolist()]
+        return [self._walls[index] for index in self._meeting(bounds).tolist()]
 
     def prepare(self, bounds: Bounds) -> None:
         """Work out a town's geometry now, which makes each later flight there quicker."""
         self.graph = Graph()
         self.graph.learn(self.within(bounds))
+
+    def _beside(self, points: Array, within_m: float) -> tuple[list[Wall], float]:
+        """A quick first cut by boxes, and that distance as the most degrees it can be."""
+        if not self._walls:
+            return [], 0.0
+        lons, lats = points.T.tolist()
+        reach = within_m / float(metres_per_degree(max(-min(lats), max(lats)) + 0.1)[0])
+        index = self._meeting(
+            (min(lons) - reach, min(lats) - reach, max(lons) + reach, max(lats) + reach)
+        )
+        if len(index) > FEW_WALLS and len(points) > 1:
+            west, south, east, north = self._boxes[:, index]
+            x, y, (run, rise) = (
+                points[:-1, :1],
+                points[:-1, 1:],
+                (points[1:] - points[:-1]).T[:, :, None],
+            )
+            wide, tall = (east - west) / 2 + reach, (north - south) / 2 + reach
+            right, up = (west + east - run) / 2 - x, (south + north - rise) / 2 - y
+            long, high = np.abs(run), np.abs(rise)
+            # Neither axis, nor the leg's own normal, separates the leg from the box.
+            meets = np.abs(right * rise - up * run) <= wide * high + tall * long
+            meets &= (np.abs(right) <= wide + long / 2) & (np.abs(up) <= tall + high / 2)
+            index = index[meets.any(axis=0)]
+        return [self._walls[each] for each in index.tolist()], reach
+
+    def _meeting(self, bounds: Bounds) -> Indices:
+        west, south, east, north = self._boxes
+        meets = (west <= bounds[2]) & (east >= bounds[0]) & (south <= bounds[3])
+        return (meets & (north >= bounds[1])).nonzero()[0]
 
     def _drop(self, zones: list[Zone]) -> None:
         gone = {wall for zone in zones for wall in self._walls_of.pop(zone)}

@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 import numpy as np
-import shapely
 
 from tocsin.agents.drone.routing.conditions import Conditions, bits
 from tocsin.agents.drone.routing.graph import FlightGraph, Graph
@@ -11,8 +10,8 @@ from tocsin.agents.drone.routing.legs import climb, degrees, first_waypoint, fly
 from tocsin.agents.drone.routing.risks import RiskField
 from tocsin.agents.drone.routing.route import Waypoint
 from tocsin.agents.drone.routing.search import ARRIVED, Search, State, shares_inside
-from tocsin.agents.drone.routing.walls import DETAILS_M, Wall
-from tocsin.agents.drone.zones.shapes import Array, track
+from tocsin.agents.drone.routing.walls import Wall
+from tocsin.agents.drone.zones.shapes import Array
 
 CORNERS_KEPT = 400  # A larger graph is not carried over to the next flight.
 STATIONS_MAX = 8
@@ -36,7 +35,7 @@ def find_course(given: Conditions, with_risks: bool = True) -> list[Waypoint] | 
     ends = degrees(flight.start, flight.goal)
     risks = RiskField(flight.risks) if flight.risks and with_risks else None
     dodges = [risks.corners(*ends)] if risks else []
-    graph.learn(walls_on(given, ends, unknown_only=True))
+    graph.learn(_unknown_walls_on(given, ends))
     while True:
         given.catch_up()
         levels_m = given.levels_m()
@@ -48,22 +47,19 @@ def find_course(given: Conditions, with_risks: bool = True) -> list[Waypoint] | 
         if not (states := Search(given, joined, levels_m, risks).run()):
             return None
         turns = joined.at[[state.vertex for state in states[:-1]]]
-        if not (unknown := walls_on(given, turns, unknown_only=True)):
+        if not (unknown := _unknown_walls_on(given, turns)):
             return _waypoints(given, joined, states)
         graph.learn(unknown)
 
 
-def walls_on(given: Conditions, points: Array, unknown_only: bool = False) -> list[Wall]:
+def walls_on(given: Conditions, points: Array) -> list[Wall]:
     """Those that matter to the flight and stand on the line through these points."""
-    airspace = given.airspace
-    known = airspace.graph.walls if unknown_only else {}
-    reach_m = 2 * (airspace.margins.side_m + 2 * DETAILS_M[-1])
-    walls = [wall for wall in airspace.near(points, reach_m, known) if given.matters(wall)]
-    if not walls:
-        return []
-    line = track(points)
-    hits = shapely.intersects([wall.shape for wall in walls], line)
-    return [wall for wall, hit in zip(walls, hits, strict=True) if hit]
+    return given.airspace.met(points, given.matters)
+
+
+def _unknown_walls_on(given: Conditions, points: Array) -> list[Wall]:
+    known = given.airspace.graph.walls
+    return given.airspace.met(points, lambda wall: wall not in known and given.matters(wall))
 
 
 def _stations(given: Conditions, ends: Array, levels_m: list[float], solid: int) -> list[Array]:

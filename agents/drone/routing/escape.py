@@ -29,7 +29,11 @@ def walls_over(given: Conditions, within_s: float = 0.0) -> list[Wall]:
 def way_out(given: Conditions, holding: list[Wall]) -> Route | None:
     """Sideways, up or down; through no other zone if that can be helped."""
     origin = first_waypoint(given)
-    aloft = [origin] if origin.height_m > 0 else [origin, climb(given, origin, given.lowest_m)]
+    aloft = (
+        [origin]
+        if origin.height_m >= given.lowest_m
+        else [origin, climb(given, origin, given.lowest_m)]
+    )
     ways = [[origin, climb(given, origin, to_m)] for to_m in _free_heights_m(given)]
     ways += [aloft + legs for legs in _sideways(given, aloft[-1], holding)]
     if not ways:

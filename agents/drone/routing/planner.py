@@ -9,7 +9,8 @@ from tocsin.agents.drone.routing.check import check_route
 from tocsin.agents.drone.routing.conditions import Conditions
 from tocsin.agents.drone.routing.course import find_course, forget_distant_walls
 from tocsin.agents.drone.routing.escape import AHEAD_S, walls_over, way_out
-from tocsin.agents.drone.routing.explain import explained, no_route
+from tocsin.agents.drone.routing.explain import explained
+from tocsin.agents.drone.routing.refusal import no_route
 from tocsin.agents.drone.routing.route import Flight, NoRouteError, Route
 
 DISTANCE_MAX_M = 500_000.0
@@ -69,6 +70,7 @@ def _one_way(airspace: Airspace, aircraft: Aircraft, flight: Flight) -> Route:
         escape.explanation + rest.explanation,
         rest.avoided,
         escape.leaving,
+        dodged=rest.dodged,
     )
 
 

@@ -44,6 +44,7 @@ class Route:
     avoided: tuple[str, ...] = ()  # The ids of the zones that close the direct route.
     leaving: tuple[str, ...] = ()  # The ids of the zones that it begins by escaping from.
     way_home: "Route | None" = None
+    dodged: tuple[Risk, ...] = ()  # The predictions that it most keeps away from.
 
     @property
     def length_m(self) -> float:

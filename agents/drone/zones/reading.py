@@ -110,8 +110,8 @@ def circle_at(lon_lat: Any, radius_m: float) -> Circle:
 
 def period(start: Any, end: Any) -> Period:
     """An end that is missing is open. A time with no offset is UTC; a date is all that day."""
-    start_s = _moment_s(start) if start else -math.inf
-    end_s = _moment_s(end) if end and word(end) not in ("PERM", "UFN") else math.inf
+    start_s = moment_s(start) if start else -math.inf
+    end_s = moment_s(end) if end and word(end) not in ("PERM", "UFN") else math.inf
     if not re.search(r":|\d{9}", str(end)):
         end_s += DAY_S
     if end_s <= start_s:
@@ -119,7 +119,7 @@ def period(start: Any, end: Any) -> Period:
     return Period(start_s, end_s)
 
 
-def _moment_s(text: Any) -> float:
+def moment_s(text: Any) -> float:
     if (time_s := parse_time(str(text).strip())) is None:
         raise ValueError(f"'{text}' is not a time")
     return time_s

@@ -13,8 +13,16 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from tocsin.agents.drone.zones import shapes
-from tocsin.agents.drone.zones.reading import Limit, Reading, Shape, circle_at, length_m, period
-from tocsin.agents.drone.zones.schedule import DAY_S, Period
+from tocsin.agents.drone.zones.reading import (
+    Limit,
+    Reading,
+    Shape,
+    circle_at,
+    length_m,
+    moment_s,
+    period,
+)
+from tocsin.agents.drone.zones.schedule import DAY_S, Daily, Period
 from tocsin.agents.drone.zones.zone import Circle
 from tocsin.runtime.geo import METRES_PER_DEGREE
 
@@ -120,8 +128,13 @@ def _periods(notice: Element, area: Element) -> tuple[Period, ...]:
     for group in area.findall(".//ScheduleGroup") or [notice]:
         whole = period(_text(group, "dateEffective"), _text(group, "dateExpire"))
         if _text(group, "isTimeSeparate").upper() == "TRUE":
-            # Daily hours, which the notice's text may tie to local time: close the whole days.
-            whole = Period(whole.start_s - DAY_S, whole.end_s + DAY_S)
+            # Hours of each day, written as dates. The last day's may run past midnight.
+            first_s, last_s = (
+                moment_s(_text(group, end)) % DAY_S for end in ("startTime", "endTime")
+            )
+            end_s = (whole.end_s // DAY_S + 1) * DAY_S + last_s * (last_s <= first_s)
+            hours = Daily(start=first_s, end=last_s)
+            whole = Period(whole.start_s, end_s if whole.end_s < math.inf else math.inf, (hours,))
         periods.append(whole)
     return tuple(periods)
 
