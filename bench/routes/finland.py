@@ -77,13 +77,17 @@ class Judge:
             ):
                 floor_m, top_m = volume.get("lowerLimit", 0), volume.get("upperLimit", math.inf)
                 found += id not in excused and high_m >= floor_m and low_m <= top_m
-            if fresh and "fresh" not in excused and low_m <= fresh.ceiling_m:
+            if fresh and "fresh" not in excused:
                 leave_s = here.time_s + here.wait_s
                 from_s = max(here.time_s if here.height_m else leave_s, fresh.start_s)
                 times_s = np.arange(from_s, min(there.time_s, fresh.end_s), 0.5)
                 ends = points[index : index + 2] - points[-1]
                 east, north = (np.interp(times_s, (leave_s, there.time_s), xs) for xs in ends.T)
-                found += bool((np.hypot(east, north) < fresh.radius_m + MARGIN_M).any())
+                low = (
+                    np.interp(times_s, (leave_s, there.time_s), (here.height_m, there.height_m))
+                    <= fresh.ceiling_m
+                )
+                found += bool((low & (np.hypot(east, north) < fresh.radius_m + MARGIN_M)).any())
         return found
 
 
