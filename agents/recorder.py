@@ -1,10 +1,10 @@
 """Writes samples in batches, alerts at once, and the status that `tocsin status` reads."""
 
 import logging
+from typing import TYPE_CHECKING
 
 from tocsin.agents.standard import StandardAgent
 from tocsin.agents.status import Snapshot, describe_verdict
-from tocsin.agents.vitals import VitalsSender
 from tocsin.runtime import Heard, on
 from tocsin.runtime.messages import (
     Backlog,
@@ -19,6 +19,9 @@ from tocsin.runtime.messages import (
 )
 from tocsin.runtime.messages.people import DrillResult
 from tocsin.runtime.messages.vitals import Watching
+
+if TYPE_CHECKING:
+    from tocsin.agents.vitals import VitalsSender
 
 FLUSH_J = 0.15  # One synced batch on an SD card: an assumption.
 FLUSH_STRETCH_MAX = 6.0
@@ -109,6 +112,8 @@ class Recorder(StandardAgent):
 
     @on
     def answer_gateway(self, heard: Heard[Watching]) -> None:
+        from tocsin.agents.vitals import VitalsSender
+
         self._vitals = self._vitals or VitalsSender(self, self._faults_now, self._sample)
         self._vitals.watch(heard)
 

@@ -69,8 +69,14 @@ class Answers:
                 return dismissal.name
         return None
 
-    def last_dismissal(self, cluster: Iterable[Sighting]) -> int:
-        return max((d.version for s in cluster for _, d in self._covers_of(s)), default=0)
+    def last_dismissal(self, cluster: Sequence[Sighting]) -> int:
+        """A burn counts as one, so that an earlier acknowledgement cannot hush its escape."""
+        versions = [heard.version for sighting in cluster for _, heard in self._covers_of(sighting)]
+        for burn in self._burns if cluster[0].message.hazard is Hazard.WILDFIRE else ():
+            circle = burn.message
+            if any(circle.place.distance_m(place_of(s)) <= circle.radius_m for s in cluster):
+                versions.append(burn.version)
+        return max(versions, default=0)
 
     def burner(self, sighting: Sighting) -> str | None:
         """Who declared the burn that explains this report. Flames at a node are never planned."""

@@ -90,6 +90,8 @@ class Live:
     def _breathe(self) -> None:
         network, paced = self._network, self._network.now_s >= self._paced_from_s
         network.loop.call_later(BREATH_S * self._speed if paced else CALM_STEP_S, self._breathe)
+        if not self._station.node:
+            self._board.post("cut_off", True)
         spare_s = self._breathed_s + BREATH_S - time.monotonic()
         if (paced or spare_s <= 0) and "network" in self._board.sections:
             asyncio._set_running_loop(None)

@@ -51,7 +51,9 @@ class Board:
         self.held = Held()
         self.town: TownMap | None = None
         self.nodes: dict[NodeId, NodeView] = {}
-        self.sections: dict[str, Any] = {name: [] for name in LISTS} | {"drill": None, "plan": None}
+        self.sections: dict[str, Any] = {name: [] for name in LISTS} | dict.fromkeys(
+            ("drill", "plan", "cut_off")
+        )
         self.events: deque[Event] = deque(maxlen=EVENTS_KEPT)
         self.reports_received = 0
         self._revision = 0

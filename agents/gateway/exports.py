@@ -121,6 +121,7 @@ class Metrics(Collector):
         self._nodes = [
             msgspec.structs.replace(n) for n in board.nodes.values() if n.state != "revoked"
         ]
+        self._cut_off = bool(board.sections["cut_off"])
         self._hazards, self._received = board.sections["hazards"], board.reports_received
 
     def text(self) -> bytes:
@@ -137,6 +138,7 @@ class Metrics(Collector):
         for labels in ((str(hazard), level.value) for hazard in Hazard for level in Level):
             hazards.add_metric(labels, found.count(labels))
         yield hazards
+        yield GaugeMetricFamily("tocsin_cut_off", "1 while every link is down.", self._cut_off)
         waiting = sum(hazard["needs_answer"] for hazard in self._hazards)
         yield GaugeMetricFamily(
             "tocsin_unacknowledged_alarms", "Alarms that nobody has taken.", waiting

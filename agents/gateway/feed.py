@@ -17,7 +17,7 @@ from tocsin.runtime.messages import UNITS, Hazard, Level
 
 RETRY_S = (1.0, 30.0)
 BATCH = 10  # The client warns if more wait at once.
-SECTIONS = ("hazards", "warnings", "burns", "closures", "drones", "patterns", "drill")
+SECTIONS = ("hazards", "warnings", "burns", "closures", "drones", "patterns", "drill", "cut_off")
 DEVICE_CLASSES = {
     "pm25": "pm25",
     "pm10": "pm10",
@@ -55,7 +55,7 @@ class Feed:
                         await client.publish(status, "online", qos=1, retain=True)
                         self._report(None)
                         retry_s, self._discovered = RETRY_S[0], set()
-                        await self._publish(client, status)
+                        await self._publish_while_connected(client)
                     except asyncio.CancelledError:
                         with suppress(aiomqtt.MqttError):  # A clean disconnect withdraws the will.
                             await client.publish(
@@ -68,7 +68,19 @@ class Feed:
             await asyncio.sleep(retry_s)
             retry_s = min(2 * retry_s, RETRY_S[1])
 
-    async def _publish(self, client: aiomqtt.Client, status: str) -> None:
+    async def _publish_while_connected(self, client: aiomqtt.Client) -> None:
+        """Nothing is subscribed to, so only the loss of the broker ends the wait for a message."""
+        tasks = (
+            asyncio.ensure_future(anext(client.messages)),
+            asyncio.create_task(self._publish(client)),
+        )
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _publish(self, client: aiomqtt.Client) -> None:
         async with aclosing(self._board.changes()) as changes:
             async for news in changes:
                 honour_cancellation()
@@ -82,8 +94,6 @@ class Feed:
                 for event in self._new_events():
                     await client.publish(f"{self._root}/events", msgspec.json.encode(event), qos=1)
                     self._last_event = event
-                if not posts:  # Only publishing shows that the broker has gone, and lost it all.
-                    await client.publish(status, "online", retain=True)
 
     def _new_events(self) -> list[Event]:
         events = list(self._board.events)

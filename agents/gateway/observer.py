@@ -21,6 +21,8 @@ from tocsin.runtime.devices import Device
 from tocsin.runtime.messages import (
     UNITS,
     Hazards,
+    LinkQuery,
+    LinkState,
     NodeId,
     Notice,
     Readings,
@@ -69,6 +71,7 @@ class Observer(Drilled):
         self._to_wall_s = self._asked_s = -math.inf
         self._refresh_soon = self.timer(self._refresh)
         self._plan: Evacuation | None = None
+        self._links_up: dict[int, bool] = {}
         self._pages = PagingSettings().pages
         self.note_roster(self.node.bus.latest(Membership) or Membership("", {}))
         for kind in SHOWN:
@@ -77,6 +80,7 @@ class Observer(Drilled):
             self.subscribe(Heard[kind], self._take_vitals)  # type: ignore[valid-type]
         self.every(TICK_S, self.tick)
         self.after(0, self.tick)
+        self.after(0, partial(self.publish, LinkQuery()))
 
     def tick(self) -> None:
         if self.now_s >= self._asked_s + RENEW_SHARE * Watching.lifetime_s:
@@ -99,6 +103,12 @@ class Observer(Drilled):
         self._revoked = revoked.ids
         self.board.held.forget(revoked.ids)
         self._enrol()
+
+    @on
+    def note_link(self, state: LinkState) -> None:
+        """Nodes take minutes to count as silent. Until then, a deaf gateway would show calm."""
+        self._links_up[state.link] = state.up
+        self.board.post("cut_off", not any(self._links_up.values()))
 
     @on
     def follow_hazards(self, hazards: Hazards) -> None:

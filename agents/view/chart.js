@@ -64,7 +64,8 @@ class TimeChart {
   series(times, measured, imputed) {
     const known = [...measured, ...imputed].filter((value) => value !== null);
     const [low, high] = [Math.min(...known), Math.max(...known)];
-    const step = roundUp(Math.max(high - low, Math.abs(high) / 100, 0.1) / 2);
+    const least = Math.max(high - low, Math.min(Math.abs(high) / 2, 4), 0.1) / 4;
+    const step = roundStep(least);
     const rounded = (steps) => +(steps * step).toPrecision(6);
     this.axes(rounded(Math.floor(high / step) + 1), rounded(Math.floor(low / step)));
     const points = (values, attributes) => values.flatMap((value, i) => value === null ? []
@@ -122,6 +123,11 @@ class TimeChart {
     const points = [...edge(highs), ...edge(lows).reverse()];
     return points.length ? `M${points.join("L")}Z` : "";
   }
+}
+
+// The next of 1, 2 and 5 times a power of ten.
+function roundStep(value) {
+  return [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(value))).find((n) => n > value);
 }
 
 function roundUp(value) {

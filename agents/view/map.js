@@ -48,8 +48,7 @@ class MeshMap {
     this.nodes.forEach(({ x, y }, index) =>
       this.markers[index].setAttribute("transform", `translate(${x} ${-y}) scale(${markerM})`));
     this.drawDrones(this.drones);
-    const barM = [1, 2, 5, 10].map((n) => n * 10 ** Math.floor(Math.log10(widthM / 10)))
-      .find((m) => m > widthM / 10);
+    const barM = roundStep(widthM / 10);
     this.scaleBar.style.width = this.fitted ? `${barM / this.unitM}px` : `${(100 * barM) / widthM}%`;
     this.scaleBar.textContent = barM < 1000 ? `${barM} m` : `${barM / 1000} km`;
   }

@@ -22,7 +22,7 @@ with needs_extra("meshtastic"):
 
 PORT_NUMBER = 256  # The first of the private range.
 TEXT_PORT_NUMBER = 1
-TEXT_GAP_S = 2.2  # The firmware drops a text that follows another within 2 s.
+TEXT_GAP_S = 2.0  # The firmware drops a text that follows another within 2 s.
 BROADCAST = 0xFFFFFFFF
 FRAME_MAX_BYTES = 231
 PACKET_BYTES = 24  # Meshtastic's header and protobuf.
@@ -157,8 +157,8 @@ class MeshtasticLink(TextLink):
             raise DeviceError(f"the Meshtastic device has no channel {channel}")
         await asyncio.sleep(self._text_free_s - self.node.now_s)
         async with self._sending:
-            self._text_free_s = self.node.now_s + TEXT_GAP_S
             await self._send(text.encode(), portNum=TEXT_PORT_NUMBER, channelIndex=channel)
+        self._text_free_s = self.node.now_s + TEXT_GAP_S
 
     async def _send(self, frame: bytes, **options: int) -> None:
         if (device := self._device) is None:

@@ -144,7 +144,7 @@ class Verdict(Message, frozen=True):
     reason: str
     episodes: tuple[Episode, ...] = ()
     answered_by: str = ""  # Who acknowledged it, dismissed it, or declared the burn.
-    dismissed: int = 0  # The version of the last dismissal that named any of its reports.
+    dismissed: int = 0  # The version of the last dismissal or burn that touched its reports.
     seen_by: tuple[Witness, ...] = ()
 
     @property

@@ -144,13 +144,14 @@ def listen(town):
     topics, client = {}, mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
     client.on_connect = lambda *_: client.subscribe("#")
     client.on_message = lambda _, __, message: topics.update({message.topic: message.payload})
+    client.reconnect_delay_set(1, 1)
     client.connect(**town.broker)
     client.loop_start()
     town.stack.callback(client.loop_stop)
     return topics
 
 
-def test_a_warden_works_a_night_from_a_phone(town, page, tmp_path):
+def test_a_warden_works_a_night_from_a_phone(town, broker, page, tmp_path):
     port, files, topics = free_port(), write_town(tmp_path), listen(town)
     screen = {"use": "gateway", "broker_every_s": 1, "mqtt": town.broker | {"home_assistant": True}}
     planner = {"use": "evacuation", "roads": str(files.roads), "origins": "o.csv", "exits": "e.csv"}
@@ -230,6 +231,11 @@ def test_a_warden_works_a_night_from_a_phone(town, page, tmp_path):
         do(page, opener)
     expect(page.locator(".overlay circle")).to_have_count(0)
 
+    broker.kill()
+    expect(headline).to_have_text("Cut off from the mesh")
+    topics.clear()
+    broker.start()
+    wait_for(lambda: f"{device}/pm25/config" in topics)
     gateway.terminate()
     assert gateway.wait() == 0
     expect(headline).to_contain_text("No connection")
@@ -310,7 +316,7 @@ def test_a_gateway_that_cannot_be_used_says_why_before_it_starts(tmp_path, broke
 
 
 def test_a_simulation_is_watched_and_steered_live(page, tmp_path):
-    (tmp_path / "n.csv").write_text("name,x_m,y_m\na,-700,-420\nb,-400,-230\nc,300,500\n")
+    (tmp_path / "n.csv").write_text("name,x_m,y_m\na,-700,-420\nb,-400,-230\nc,0,0\n")
     fires = "[{at_h: 0.8, place: {east_m: -1100, north_m: -650}}]"
     (tmp_path / "s.yaml").write_text(f"duration_h: 30\nnodes: {{csv: n.csv}}\nfires: {fires}")
     command = [*TOCSIN, "sim", "s.yaml", "--live", "--speed", "200", "--port", str(free_port())]

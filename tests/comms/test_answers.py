@@ -95,6 +95,13 @@ def test_an_acknowledgement_lasts_as_witnesses_join_but_not_past_a_rise_or_a_dis
     assert answered(three, [*answers, again]) == "BOB via ann"
 
 
+def test_a_burn_that_escapes_is_not_hushed_by_an_acknowledgement_from_before_it():
+    both = [seen(1), seen(2)]
+    answers = [said(acknowledge(verdicts(both, [])[0])), said((PlannedBurn(HERE, 500, 900), 0))]
+    (escaped,) = verdicts([*both, seen(3, 900)], answers)
+    assert (escaped.level, escaped.answered_by) == (Level.CONFIRMED, "")
+
+
 def test_an_operator_is_a_second_witness():
     assert levels([seen(1), said(confirm(seen(1)))], []) == [Level.CONFIRMED]
 

@@ -34,7 +34,7 @@ class Atlas {
     this.ids = nodes.map(({ id }) => id);
     this.indexOf = new Map(this.ids.map((id, index) => [id, index]));
     const points = nodes.map((node) => ({ name: node.name, ...this.xy(node) }));
-    this.whole = around(points, 1.3);
+    this.whole = around([...points, ...board.drones.map((drone) => this.xy(drone))], 1.45);
     this.map?.root.remove();
     this.map?.scaleBar.remove();
     this.map = new MeshMap(this.container, {

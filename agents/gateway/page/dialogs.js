@@ -78,7 +78,7 @@ async function act(request, done) {
     session.may_act = false;
     return act(request, done);
   }
-  toast(`${done} Signed, and on its way through the mesh.`);
+  toast(`${done} Signed, and ${board.cut_off ? "waiting for a link" : "on its way through the mesh"}.`);
 }
 
 const actNow = (request, done) => act(request, done).catch((error) => toast(error.message));

@@ -50,7 +50,9 @@ function headline() {
   if (linkState === "locked") return ["Log in to see the network", "lost"];
   if (linkState === "lost") return [`No connection${board.time ? ` since ${clock(board.time)}` : ""}`, "lost"];
   const worst = board.hazards.find((hazard) => isRaised(hazard) || hazard.level === "stale");
-  if (worst) return [hazardTitle(worst), worst.needs_answer ? "confirmed urgent" : worst.hazard === "smoke" ? "smoke" : worst.level];
+  if (worst) return [`${hazardTitle(worst)}${board.cut_off ? "; cut off from the mesh" : ""}`,
+    worst.needs_answer ? "confirmed urgent" : worst.hazard === "smoke" ? "smoke" : worst.level];
+  if (board.cut_off) return ["Cut off from the mesh", "lost"];
   const silent = [...board.nodes.values()].filter(({ state }) => state === "silent").length;
   return silent ? [`No alarm; ${plural(silent, "node")} silent`, "fault"] : ["No alarm", "calm"];
 }
@@ -75,14 +77,14 @@ function drawBanner(state) {
 
 // A screen that has lost its gateway beeps too, lower: otherwise it could not wake anybody.
 function beep() {
-  if (!audio || !(needsAnswer() || linkState !== "live")) return;
+  if (!audio || !(needsAnswer() || linkState !== "live" || board.cut_off)) return;
   const voice = new OscillatorNode(audio, { type: "square" });
-  const pitches = linkState === "live" ? [880, 660, 880, 660] : [220];
+  const pitches = needsAnswer() ? [880, 660, 880, 660] : [220];
   pitches.forEach((hertz, i) => voice.frequency.setValueAtTime(hertz, audio.currentTime + i / 4));
   voice.connect(new GainNode(audio, { gain: 0.25 })).connect(audio.destination);
   voice.start();
   voice.stop(audio.currentTime + pitches.length / 4);
-  if (linkState === "live") navigator.vibrate?.(600);
+  if (needsAnswer()) navigator.vibrate?.(600);
 }
 
 // Browsers allow sound only after a tap, and freeze a page whose screen is off.
