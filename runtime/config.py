@@ -30,7 +30,7 @@ Entries = dict[str, tuple[yaml.Node, yaml.Node]]
 
 def read_secret(path: Path) -> str:
     """A password or token that a config names by its file."""
-    return path.read_text("utf-8-sig").rstrip("\r\n")
+    return path.read_text("utf-8-sig", "replace").rstrip("\r\n")
 
 
 def load_config(path: Path, schema: type[S], catalogue: Catalogue | None = None) -> S:

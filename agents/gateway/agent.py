@@ -95,7 +95,7 @@ class Gateway(Observer):
 
     def tick(self) -> None:
         super().tick()
-        self._site.access.expire()
+        self._site.door.access.expire()
         self.publish(Fault("history", self.board.history.fault))
 
     async def _serve(self) -> None:

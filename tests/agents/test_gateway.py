@@ -66,7 +66,7 @@ async def serve(ann, tmp_path):
             sent.append(envelope)
 
         site = Site(board, config, send)
-        site.access = access.Access(board, config.operators, lambda: clock.now_s)
+        site.door.access = access.Access(board, config.operators, lambda: clock.now_s)
         await stack.enter_async_context(site.serving(tls_of(config, tmp_path)))
         trust = ssl.create_default_context(cafile=config.cert_file)
         trust.check_hostname = False
@@ -141,7 +141,7 @@ async def test_a_closed_gateway_shows_nothing_without_a_login_or_a_token(serve, 
 def test_off_loopback_there_is_no_plain_http_and_no_anonymous_view(ann, tmp_path):
     config = GatewaySettings(host="0.0.0.0", operators=(ann[1],))  # It is never started.
     request = make_mocked_request("GET", "/metrics", {"Host": "127.0.0.1"})
-    assert not Site(new_board(), config, None)._may_view(request)
+    assert not Site(new_board(), config, None).door.may_view(request)
     assert tls_of(config, tmp_path) and (tmp_path / "gateway.pem").stat().st_mode & 0o077 == 0
 
 
