@@ -56,7 +56,7 @@ def forecast_figures(data: Path) -> Iterator[Figure]:
         "calls_expected_over_seen", rates[:, 0].sum() / seen.sum(), "real data", 0.95, 1.05
     )
 
-    chance, happened = -np.expm1(-rates[:-1].sum(axis=1)), seen[:-1] + seen[1:] > 0
+    chance, happened = model.chance(rates[:-1].sum(axis=1)), seen[:-1] + seen[1:] > 0
     bins, gaps, sizes = np.digitize(chance, BINS), [], []
     for each in np.unique(bins):
         said, was = chance[bins == each], happened[bins == each]

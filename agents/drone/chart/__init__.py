@@ -61,7 +61,8 @@ def route_page(
         "route": route and as_json(route),
         "ends": {name: [place.lon, place.lat] for name, place in ends.items()},
         "zones": zones,
-        "panels": {"Why": reasons, "Check before you fly": notes},
+        "reasons": reasons,
+        "notes": notes,
     }
     return _page("Tocsin flight plan", headline, view, flight.risks, evidence, data)
 
@@ -70,7 +71,7 @@ def forecast_page(
     headline: str, risks: Sequence[Risk], evidence: Sequence["Evidence"], notes: Sequence[str] = ()
 ) -> str:
     corners = np.array([risk[:4] for risk in risks] or [(0, 0, 0, 0)]).reshape(-1, 2)
-    data: dict[str, Any] = {"route": None, "ends": {}, "zones": [], "panels": {"Notes": notes}}
+    data: dict[str, Any] = {"route": None, "ends": {}, "zones": [], "reasons": [], "notes": notes}
     return _page("Tocsin forecast", headline, _view(corners, 0.03), risks, evidence, data)
 
 

@@ -90,8 +90,9 @@ byId("title").textContent = DATA.title;
 byId("headline").textContent = DATA.headline;
 drawMap();
 if (route) byId("profile").append(heightProfile(route));
+if (DATA.notes.length) byId("left").append(card("Check before you fly", ...paragraphs(DATA.notes)));
 byId("side").append(
-  ...Object.entries(DATA.panels).filter(([, lines]) => lines.length).map(([title, lines]) => card(title, ...paragraphs(lines))),
+  ...(DATA.reasons.length ? [card("Why", ...paragraphs(DATA.reasons))] : []),
   ...evidence.map((each, i) => card(`${i + 1}. A ${percent(each.risk[6])} chance within two hours`,
     weeklyPattern(each), ...paragraphs(each.sentences),
     html("p", { class: "soft" }, `Similar: ${each.similar.map(([time, , , kind]) => `${kind} ${time.slice(0, 10)}`).join("; ") || "none"}`))));

@@ -1,6 +1,5 @@
 """Why a prediction is what it is."""
 
-import math
 from datetime import datetime
 from typing import NamedTuple
 
@@ -67,7 +66,7 @@ def evidence_for(risk: Risk, model: Model, past: Events, parts: Array, trust: fl
         pattern,
         support,
         _sequence(recent, parts[:, cell].sum(axis=0) * trust, model),
-        _counterfactual(ahead * trust, risk.probability),
+        _counterfactual(model.chance(ahead[1:25] * trust), risk.probability),
         tuple(alike.event(-1 - back) for back in range(min(len(alike), SIMILAR_MAX))),
         weekly.round(4).tolist(),
         (np.bincount(hours, minlength=WEEK_H) / weeks).round(4).tolist(),
@@ -82,13 +81,12 @@ def _sequence(recent: Events, terms: Array, model: Model) -> str:
     )
     return (
         f"The last {MEMORY_H} hours brought {kinds or 'no event'} here. Without the recent events, "
-        f"here and in the region, the chance would be {-math.expm1(-usual):.0%}."
+        f"here and in the region, the chance would be {model.chance(usual):.0%}."
     )
 
 
-def _counterfactual(ahead: Array, probability: float) -> str:
-    """`ahead` holds the events expected in the two hours from each hour to come."""
-    chance = -np.expm1(-ahead[1:25])
+def _counterfactual(chance: Array, probability: float) -> str:
+    """`chance` is for the two hours from each hour to come."""
     if chance.min() > 0.9 * probability:
         return "No time in the next day is much quieter."
     later = int((chance <= max(probability / 2, chance.min())).argmax())

@@ -98,7 +98,7 @@ class Forecaster:
         if not (model := self._model(now_s)):
             return []
         expected = model.parts(self.events, now_s + 1e-3).sum(axis=(0, 2)) * self._trust(model)
-        chance, end_s = -np.expm1(-expected[:-1]), now_s + 3600 * HORIZON_H
+        chance, end_s = model.chance(expected[:-1]), now_s + 3600 * HORIZON_H
         cells = np.argsort(-chance, kind="stable")[: (chance >= least).sum()]
         closed = [
             z.outline

@@ -8,10 +8,12 @@ import numpy as np
 from tocsin.agents.drone.forecast.events import Events
 from tocsin.agents.drone.forecast.grid import Grid
 from tocsin.agents.drone.forecast.habits import (
+    WEEK_H,
     Habits,
     commonest_kinds,
     mine_habits,
     watched_hours_s,
+    week_hours,
 )
 from tocsin.agents.drone.forecast.sequels import (
     FIRST_SEQUEL,
@@ -34,6 +36,7 @@ class Model:
     zone: tzinfo
     habits: Habits
     weights: Array  # A row for each hour ahead.
+    incidents: float  # For each event: one incident often brings several calls.
 
     @classmethod
     def fit(cls, events: Events, cell_deg: float, zone: tzinfo, until_s: float) -> "Model":
@@ -57,7 +60,11 @@ class Model:
             for row, totals in zip(weights, due, strict=True):
                 sequels = row[FIRST_SEQUEL:] @ totals[FIRST_SEQUEL:] / len(after)
                 row[:FIRST_SEQUEL] *= max(1 - sequels, 0.05) / row[:FIRST_SEQUEL].sum()
-        return cls(grid, zone, habits, weights)
+        return cls(grid, zone, habits, weights, _incidents(events, habits, grid, zone, until_s))
+
+    def chance(self, expected: Array) -> Array:
+        """Of at least one event, where so many are expected."""
+        return -np.expm1(-self.incidents * expected)
 
     def parts(self, events: Events, now_s: float) -> Array:
         """Events expected, by hour ahead, cell and term. Only events before `now_s` count."""
@@ -69,3 +76,19 @@ class Model:
         return np.array(
             [terms.at(cells, times_s, lead) * row for lead, row in enumerate(self.weights)]
         )
+
+
+def _incidents(events: Events, habits: Habits, grid: Grid, zone: tzinfo, until_s: float) -> float:
+    """The factor on the rates that gives as many two-hour spells with an event as the log has."""
+    if len(events) < LEARN_FROM_EVENTS:
+        return 1.0
+    spell = (events.time_s // (3600 * HORIZON_H)).astype(int)
+    spells = len(np.unique(spell * len(grid) + grid.cells(events.lat, events.lon)))
+    hours = week_hours(watched_hours_s(events, events.time_s[0], until_s), zone)
+    count = np.bincount(hours, minlength=WEEK_H) / HORIZON_H
+    expected = habits.rates + np.roll(habits.rates, -1, axis=1)
+    expected *= len(events) / (expected @ count).sum()
+    factor = 1.0
+    for _ in range(8):
+        factor = min(factor * spells / (-np.expm1(-factor * expected) @ count).sum(), 1.0)
+    return factor

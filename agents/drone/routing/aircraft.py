@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from tocsin.runtime.settings import Fraction, NonNegative, Positive, Section
 
-Pace = Callable[[float, float], float]  # Seconds to fly so many metres east and north.
+Pace = Callable[[Any, Any], Any]  # Seconds to fly so many metres east and north; arrays too.
 
 
 class Wind(Section, frozen=True):
@@ -34,9 +35,9 @@ class Aircraft(Section, frozen=True):
         east, north = wind.speed_m_s * math.sin(towards), wind.speed_m_s * math.cos(towards)
         spare = self.speed_m_s**2 - wind.speed_m_s**2
 
-        def seconds(east_m: float, north_m: float) -> float:
+        def seconds(east_m: Any, north_m: Any) -> Any:
             helped = east_m * east + north_m * north
             squared_m = east_m * east_m + north_m * north_m
-            return (math.sqrt(helped * helped + spare * squared_m) - helped) / spare
+            return ((helped * helped + spare * squared_m) ** 0.5 - helped) / spare
 
         return seconds

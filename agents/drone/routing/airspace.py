@@ -63,6 +63,10 @@ class Airspace:
         """All of them: those that only inform and those that are authorised too."""
         return list(self._walls_of)
 
+    @property
+    def wall_count(self) -> int:
+        return len(self._walls)
+
     def add(self, *zones: Zone) -> None:
         fresh: list[Wall] = []
         for zone in zones:

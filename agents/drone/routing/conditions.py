@@ -32,6 +32,7 @@ class Conditions:
         self.cruise_m = min(max(aircraft.cruise_height_m, self.lowest_m), self.highest_m)
         self.walls: list[Wall] = []
         self.closed: dict[int, list[Span]] = {}  # For the walls that open or close meanwhile.
+        self.crossed: list[Wall] = []  # Those of them that the straight line crosses.
         self.timed = 0
         self._standing: dict[tuple[float, float], int] = {}  # By floor and ceiling.
 

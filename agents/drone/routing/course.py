@@ -19,21 +19,23 @@ STATIONS_MAX = 8
 
 def forget_distant_walls(given: Conditions) -> None:
     """Before a flight: a graph is worth keeping only if it is small and near."""
-    corners = given.airspace.graph.corners[:, 0]
-    if len(corners):
-        ends = degrees(given.flight.start, given.flight.goal)
-        apart = (corners.min(axis=0) > ends.max(axis=0) + 0.1) | (
-            corners.max(axis=0) < ends.min(axis=0) - 0.1
-        )
-        if len(corners) > CORNERS_KEPT or apart.any():
-            given.airspace.graph = Graph()
+    graph, (start, goal) = given.airspace.graph, (given.flight.start, given.flight.goal)
+    west, south, east, north = graph.bounds
+    gap_deg = max(
+        west - max(start.lon, goal.lon),
+        south - max(start.lat, goal.lat),
+        min(start.lon, goal.lon) - east,
+        min(start.lat, goal.lat) - north,
+    )
+    if graph.walls and (len(graph.corners) > CORNERS_KEPT or gap_deg > 0.1):
+        given.airspace.graph = Graph()
 
 
 def find_course(given: Conditions, with_risks: bool = True) -> list[Waypoint] | None:
     """The best route among all walls, or None."""
     flight, graph = given.flight, given.airspace.graph
     ends = degrees(flight.start, flight.goal)
-    risks = RiskField(flight.risks) if flight.risks and with_risks else None
+    risks = RiskField(flight.risks, flight.risk_radius_m) if flight.risks and with_risks else None
     dodges = [risks.corners(*ends)] if risks else []
     graph.learn(_unknown_walls_on(given, ends))
     while True:
@@ -42,6 +44,7 @@ def find_course(given: Conditions, with_risks: bool = True) -> list[Waypoint] | 
         solid = given.solid(levels_m)
         points = np.concatenate([ends, *_stations(given, ends, levels_m, solid), *dodges])
         joined = graph.with_points(points, given.flags(solid))
+        given.crossed = [given.walls[bit] for bit in joined.direct]
         if joined.inside[joined.goal] & solid:
             return None
         if not (states := Search(given, joined, levels_m, risks).run()):
@@ -59,6 +62,8 @@ def walls_on(given: Conditions, points: Array) -> list[Wall]:
 
 def _unknown_walls_on(given: Conditions, points: Array) -> list[Wall]:
     known = given.airspace.graph.walls
+    if len(known) == given.airspace.wall_count:
+        return []
     return given.airspace.met(points, lambda wall: wall not in known and given.matters(wall))
 
 

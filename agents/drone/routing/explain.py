@@ -47,7 +47,9 @@ def _direct_barred(given: Conditions) -> dict[Wall, list[Span]]:
     """For each wall on the direct route, the delays at which it closes it, up to a day's."""
     flight, pad_s = given.flight, given.airspace.margins.time_s
     ends = degrees(flight.start, flight.goal)
-    walls = given.airspace.met(ends, lambda wall: wall.spans(given.cruise_m, given.cruise_m))
+    walls = [wall for wall in given.crossed if wall.spans(given.cruise_m, given.cruise_m)]
+    if not any(wall.zone.permanent for wall in walls):  # Those that start later count too.
+        walls = given.airspace.met(ends, lambda wall: wall.spans(given.cruise_m, given.cruise_m))
     takes_s = given.pace(*flight.start.offset_to(flight.goal))
     from_s = flight.depart_s + abs(given.cruise_m - flight.height_m) / given.aircraft.climb_m_s
 
@@ -65,7 +67,7 @@ def _anticipation(
     given: Conditions, waypoints: list[Waypoint]
 ) -> tuple[list[str], tuple[Risk, ...]]:
     """What the predictions did to the route, and those that it most keeps away from."""
-    flight, field = given.flight, RiskField(given.flight.risks)
+    flight, field = given.flight, RiskField(given.flight.risks, given.flight.risk_radius_m)
     aloft = climb(given, first_waypoint(given), given.cruise_m)
     direct, chosen = _met(field, [aloft, *fly(given, aloft, flight.goal)]), _met(field, waypoints)
     here, there = (f"{-math.expm1(-each.sum()):.1%}" for each in (chosen, direct))

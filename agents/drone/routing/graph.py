@@ -29,34 +29,29 @@ class Outlines:
     def __init__(self, walls: Sequence[Wall], first: int = 0) -> None:
         rings = [(bit, ring) for bit, wall in enumerate(walls, first) for ring in wall.rings]
         sizes = np.array([len(ring) for _, ring in rings], int)
-        self._xy = np.concatenate([np.empty((0, 2)), *(ring for _, ring in rings)])
-        self._columns = np.vstack([self._xy.T, np.ones(len(self._xy))])
+        x, y = np.concatenate([np.empty((0, 2)), *(ring for _, ring in rings)]).T
+        self._points = np.array([x, y, np.ones(len(x))])
         self._wall = np.repeat([bit for bit, _ in rings], sizes).astype(int)
-        self._is_side = np.ones(len(self._xy), bool)
-        self._is_side[np.cumsum(sizes) - 1] = False
+        self._sides = _lines(x, y, np.roll(x, -1), np.roll(y, -1))
+        self._sides[:, np.cumsum(sizes) - 1] = [[0], [0], [1]]  # No side leads to the next ring.
         self._shapes = np.array([wall.shape for wall in walls], object)
         self._boxes = shapely.bounds(self._shapes).reshape(-1, 4).T
         self._first = first
 
     def crossings(self, starts: Array, ends: Array) -> tuple[Indices, Indices]:
         """Pairs of a line and a wall whose outline it crosses."""
-        step = ends - starts
-        across = np.empty((len(step), 3))
-        across[:, 0], across[:, 1] = -step[:, 1], step[:, 0]
-        across[:, 2] = step[:, 1] * starts[:, 0] - step[:, 0] * starts[:, 1]
-        width = max(len(self._xy), 1)
+        ends_xy = np.concatenate([starts.T, ends.T])
+        lines, width = _lines(*ends_xy).T, max(len(self._wall), 1)
         rows, found = CELLS_AT_ONCE // width + 1, [np.empty(0, int)]
-        for top in range(0, len(step), rows):
-            left = (across[top : top + rows] @ self._columns > 0).ravel()
-            found.append(np.flatnonzero(left[1:] != left[:-1]) + top * width)
-        line, side = np.divmod(np.concatenate(found), width)
-        real = self._is_side[side]
-        line, side = line[real], side[real]
+        for top in range(0, len(lines), rows):
+            left = (lines[top : top + rows] @ self._points > 0).ravel()
+            found.append((left[1:] != left[:-1]).nonzero()[0] + top * width)
+        cell = np.concatenate(found)
+        line = cell // width
+        side = cell - line * width
         # Those sides straddle the endless line. Keep the ones that the two ends straddle.
-        corner = self._xy.take(side, axis=0)
-        along = self._xy.take(side + 1, axis=0) - corner
-        before = _cross(along, starts.take(line, axis=0) - corner)
-        hit = before * (before + _cross(along, step.take(line, axis=0))) <= 0
+        (a, b, c), (x0, y0, x1, y1) = self._sides.take(side, axis=1), ends_xy.take(line, axis=1)
+        hit = ((a * x0 + b * y0 + c) * (a * x1 + b * y1 + c) <= 0).nonzero()[0]
         return line[hit], self._wall[side[hit]]
 
     def holding(self, points: Array) -> list[int]:
@@ -77,6 +72,7 @@ class Graph:
         self.links: list[list[Link]] = []  # For each corner.
         self.touched: list[int] = []  # For each line, the walls that it crosses.
         self.outlines = Outlines([])
+        self.bounds = [0.0, 0.0, 0.0, 0.0]  # West, south, east and north of the corners.
         self._ends = np.empty((0, 2), int)
 
     def learn(self, walls: Sequence[Wall]) -> None:
@@ -91,6 +87,7 @@ class Graph:
         self.outlines = Outlines(list(self.walls))
         self.corners = np.concatenate([self.corners, *(wall.corners for wall in walls)])
         at = self.corners[:, 0]
+        self.bounds = [*at.min(axis=0).tolist(), *at.max(axis=0).tolist()]
         self.inside += self.outlines.holding(at[known:])
         self.links += [[] for _ in at[known:]]
 
@@ -103,22 +100,27 @@ class Graph:
     def with_points(self, points: Array, solid: NDArray[np.bool_]) -> "FlightGraph":
         """Add places that a route may turn at freely. Lines across `solid` walls are left out."""
         count, at = len(self.corners), np.concatenate([self.corners[:, 0], points])
-        seen = np.ones((len(points), len(at)), bool)
+        seen = np.empty((len(points), len(at)), bool)
         seen[:, :count] = _grazes(self.corners, points[:, None] - at[:count])
-        seen[:, count:] = np.tri(len(points), k=-1, dtype=bool)
-        tail, head = np.nonzero(seen)
+        seen[:, count:] = (order := np.arange(len(points))) < order[:, None]
+        tail, head = seen.nonzero()
         tail += count
-        line, wall = self.outlines.crossings(at[tail], at[head])
+        line, wall = self.outlines.crossings(at.take(tail, axis=0), at.take(head, axis=0))
+        direct = wall[
+            line == tail.searchsorted(count + 2) - 1
+        ].tolist()  # From the goal to the start.
         clear = np.ones(len(tail), bool)
         clear[line[solid[wall]]] = False
-        kept, number = clear[line], np.cumsum(clear) - 1
-        touched = _marked([0] * int(clear.sum()), number[line[kept]], wall[kept])
-        links = self.links + [[] for _ in points]
-        for corner in set(head[clear].tolist()):
+        tail, head, kept = tail[clear], head[clear], clear[line].nonzero()[0]
+        touched = _marked([0] * len(tail), clear.cumsum()[line[kept]] - 1, wall[kept])
+        links = self.links + [[] for _ in range(len(points))]
+        for corner in head.tolist():
             links[corner] = links[corner].copy()
-        _join(links, at, tail[clear], head[clear], len(self.touched))
+        _join(links, at, tail, head, len(self.touched))
         inside = self.inside + self.outlines.holding(points)
-        return FlightGraph(at, inside, links, self.touched + touched, count)
+        return FlightGraph(
+            at, self.corners, inside, links, self.touched + touched, sorted({*direct})
+        )
 
     def _grazing_both(self, first: int) -> Iterator[Indices]:
         """Pairs of corners, the first of which is new."""
@@ -131,13 +133,37 @@ class Graph:
 
 
 class FlightGraph:
-    """The graph with one flight's own points, the first two of which are its start and goal."""
+    """The corners, then one flight's own points, the first two of which are its start and goal."""
 
     def __init__(
-        self, at: Array, inside: list[int], links: list[list[Link]], touched: list[int], start: int
+        self,
+        at: Array,
+        corners: Array,
+        inside: list[int],
+        links: list[list[Link]],
+        touched: list[int],
+        direct: list[int],
     ) -> None:
         self.at, self.inside, self.links, self.touched = at, inside, links, touched
-        self.start, self.goal = start, start + 1
+        self.direct = direct  # The walls that the straight line crosses.
+        self.start, self.goal = len(corners), len(corners) + 1
+        self._corners, (self._x, self._y) = corners, at.T.tolist()
+
+    def wrapping(self, before: int, corner: int, links: list[Link]) -> list[Link]:
+        """Those that go on around the corner's wall, for a route that came from `before`."""
+        x, y, (_, (x1, y1), (x2, y2)) = self._x, self._y, self._corners[corner].tolist()
+        wall_x, wall_y, here_x, here_y = x1 + x2, y1 + y2, x[corner], y[corner]
+        came_x, came_y = here_x - x[before], here_y - y[before]
+        side, kept = came_x * wall_y - came_y * wall_x, []
+        for link in links:
+            go_x, go_y = x[link[0]] - here_x, y[link[0]] - here_y
+            if (
+                (came_x * go_y - came_y * go_x) * side
+                >= 0
+                <= (go_x * wall_y - go_y * wall_x) * side
+            ):
+                kept.append(link)
+        return kept
 
 
 def steps_m(starts: Array, ends: Array) -> Array:
@@ -148,10 +174,21 @@ def steps_m(starts: Array, ends: Array) -> Array:
 
 
 def _join(links: list[list[Link]], at: Array, tail: Indices, head: Indices, first: int) -> None:
-    rows = zip(tail.tolist(), head.tolist(), *steps_m(at[tail], at[head]).T.tolist(), strict=True)
+    rows = zip(
+        tail.tolist(),
+        head.tolist(),
+        *steps_m(at.take(tail, 0), at.take(head, 0)).T.tolist(),
+        strict=True,
+    )
     for line, (one, other, east_m, north_m) in enumerate(rows, first):
         links[one].append((other, line, east_m, north_m))
         links[other].append((one, line, -east_m, -north_m))
+
+
+def _lines(x0: Array, y0: Array, x1: Array, y1: Array) -> Array:
+    """The rows a, b and c of `a x + b y + c = 0`, for the lines through these points."""
+    a, b = y0 - y1, x1 - x0
+    return np.array([a, b, -a * x0 - b * y0])
 
 
 def _marked(sets: list[int], index: Indices, wall: Indices) -> list[int]:

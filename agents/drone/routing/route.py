@@ -23,6 +23,7 @@ class Flight:
     wind: Wind = field(default_factory=Wind)
     wait_max_s: float = 3600.0  # On the ground, before taking off.
     risks: Sequence[Risk] = ()
+    risk_radius_m: float = 500.0  # Of the restriction that a predicted event would bring.
     reroute_cost_s: float = 1800.0  # The detour that is worth flying to avoid a certain reroute.
 
 

@@ -26,6 +26,9 @@ BATTERY_STEP_S = 30.0  # A dearer way to a state is kept if it saves this much f
 ARRIVED = -1
 
 
+Move = tuple[int, float, float, float, int]  # The arguments of `Search._move`.
+
+
 class State(NamedTuple):
     vertex: int
     height_m: float
@@ -48,10 +51,13 @@ class Search:
         self._given, self._graph, self._risks = conditions, graph, risks
         self._standing = {level_m: conditions.between(level_m, level_m) for level_m in levels_m}
         self._openings_s = sorted({end for spans in conditions.closed.values() for _, end in spans})
-        self._to_goal_m = steps_m(graph.at, graph.at[graph.goal]).T.tolist()
-        self._queue: list[tuple[float, int, State]] = []
+        to_goal_m = steps_m(graph.at, graph.at[graph.goal]).T
+        self._left_s: list[float] = [*conditions.pace(*to_goal_m).tolist(), 0.0]  # At least.
+        self._queue: list[tuple[float, int, State, Move | None]] = []
         self._order = count()
-        self._best: dict[tuple[int, float, int], State] = {}
+        # Where only distance counts, a best route is a taut string.
+        self._taut = not (conditions.timed or risks or conditions.airspace.terrain)
+        self._settled: dict[tuple[int, float, int], State] = {}
         self._shares: dict[tuple[int, int, int], list[Span]] = {}
         self._over_terrain_s: dict[tuple[int, int], float] = {}
 
@@ -64,10 +70,13 @@ class Search:
         for level_m in self._standing:
             self._climb(origin, level_m, abs(level_m - given.cruise_m))
         while self._queue:
-            state = heappop(self._queue)[2]
-            if state.vertex == ARRIVED:
+            _, _, state, move = heappop(self._queue)
+            if move:
+                self._move(state, *move)
+            elif state.vertex == ARRIVED:
                 return _trail(state)
-            if not _outdoes(best := self._best[self._key(state)], state) or best is state:
+            elif not self._outdone(state):
+                self._settled[self._key(state)] = state
                 self._expand(state)
         return None
 
@@ -81,15 +90,18 @@ class Search:
         standing, touched, here = self._standing[height_m], graph.touched, graph.inside[vertex]
         solid = standing & ~given.timed
         links = [link for link in graph.links[vertex] if not touched[link[1]] & solid]
+        if self._taut and state.before and state.before.vertex != vertex < graph.start:
+            links = graph.wrapping(state.before.vertex, vertex, links)
         takes_s = [given.pace(east_m, north_m) for _, _, east_m, north_m in links]
         if given.airspace.terrain:
             takes_s = [self._following_s(vertex, link[0]) for link in links]
         costs_s = self._with_risks_s(state, links, takes_s) if self._risks and links else takes_s
         dearer = 1.0 if height_m == given.cruise_m else OFF_CRUISE
+        queue, order, left_s, so_far_s = self._queue, self._order, self._left_s, state.cost_s
+        # Most of these moves never come up, so their walls are looked into only when they do.
         for (to, line, _, _), leg_s, cost_s in zip(links, takes_s, costs_s, strict=True):
-            self._move(
-                state, to, height_m, leg_s, cost_s * dearer, (touched[line] | here) & standing
-            )
+            move = (to, height_m, leg_s, cost_s * dearer, (touched[line] | here) & standing)
+            heappush(queue, (so_far_s + cost_s + left_s[to], next(order), state, move))
 
     def _climb(self, state: State, to_m: float, charged_m: float) -> None:
         rate = self._given.aircraft.climb_m_s
@@ -125,19 +137,14 @@ class Search:
                     self._push(State(to, to_m, cost_s + wait_s, *times, state))
 
     def _push(self, state: State) -> None:
-        key = self._key(state)
-        if (best := self._best.get(key)) and _outdoes(best, state):
-            return
-        vertex, (east_m, north_m) = state.vertex, self._to_goal_m
-        left_s = 0.0 if vertex == ARRIVED else self._given.pace(east_m[vertex], north_m[vertex])
-        if state.airborne_s + left_s <= self._given.airtime_s:
-            if not best or state.cost_s < best.cost_s or best.cost_s + left_s < self._floor_s():
-                self._best[key] = state
-            heappush(self._queue, (state.cost_s + left_s, next(self._order), state))
+        left_s = self._left_s[state.vertex]
+        if state.airborne_s + left_s <= self._given.airtime_s and not self._outdone(state):
+            heappush(self._queue, (state.cost_s + left_s, next(self._order), state, None))
 
-    def _floor_s(self) -> float:
-        """States that promise less than this have been expanded."""
-        return self._queue[0][0] if self._queue else math.inf
+    def _outdone(self, state: State) -> bool:
+        """States are settled in order of cost, so a later one must save battery."""
+        best = self._settled.get(self._key(state))
+        return best is not None and best.airborne_s <= state.airborne_s + BATTERY_STEP_S
 
     def _key(self, state: State) -> tuple[int, float, int]:
         return state.vertex, state.height_m, bisect(self._openings_s, state.time_s)
@@ -201,10 +208,6 @@ def shares_inside(ends: np.ndarray, shape: shapely.Geometry) -> list[Span]:
     parts = shapely.get_parts(shapely.intersection(shapely.linestrings(ends), shape))
     shares = ((shapely.get_coordinates(part) - ends[0]) @ step / (step @ step) for part in parts)
     return [(float(each.min()), float(each.max())) for each in shares if len(each)]
-
-
-def _outdoes(one: State, other: State) -> bool:
-    return one.cost_s <= other.cost_s and one.airborne_s <= other.airborne_s + BATTERY_STEP_S
 
 
 def _trail(state: State | None) -> list[State]:

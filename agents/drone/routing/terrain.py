@@ -72,7 +72,9 @@ class Terrain:
         if np.isnan(ground_m).any():
             return None
         stretch = 1e9  # So that only vertical distance counts.
-        line = shapely.LineString(np.c_[share * stretch, ground_m]).simplify(FOLLOWING_M - 1, False)
+        line = shapely.LineString(np.c_[share * stretch, ground_m]).simplify(
+            FOLLOWING_M - 1, preserve_topology=False
+        )
         return shapely.get_coordinates(line) / (stretch, 1)
 
     def _grid(self, lon: Array, lat: Array) -> tuple[Array, Array]:
