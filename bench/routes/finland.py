@@ -49,7 +49,7 @@ def in_grid(lon_lat: Any) -> Any:
 
 
 class Judge:
-    """Every restricted zone of the file is permanent, with heights in metres above the ground."""
+    """Every zone of the file is permanent, and no ground there is below the sea."""
 
     def __init__(self, path: Path) -> None:
         zones = [
@@ -75,7 +75,13 @@ class Judge:
             for id, volume in (
                 self.volumes[hit] for hit in self.tree.query(leg, "dwithin", MARGIN_M)
             ):
-                floor_m, top_m = volume.get("lowerLimit", 0), volume.get("upperLimit", math.inf)
+                unit_m = 0.3048 if volume["uomDimensions"] == "FT" else 1.0
+                floor_m = (
+                    volume.get("lowerLimit", 0)
+                    * unit_m
+                    * (volume["lowerVerticalReference"] == "AGL")
+                )
+                top_m = volume.get("upperLimit", math.inf) * unit_m
                 found += id not in excused and high_m >= floor_m and low_m <= top_m
             if fresh and "fresh" not in excused:
                 leave_s = here.time_s + here.wait_s

@@ -56,6 +56,8 @@ def figures(data: Path) -> Iterator[Figure]:
         yield Figure(f"{name}_query_ms", median(peer["query_ms"]), "real data")
     best_ms = min(median(peer["query_ms"]) for peer in theirs.values())
     yield Figure("speed_vs_best_peer", best_ms / median(query_ms), "real data", at_least=20)
+    plain_ms = min(median(theirs[name]["query_ms"]) for name in PEERS if "numba" not in name)
+    yield Figure("speed_vs_best_peer_without_numba", plain_ms / median(query_ms), "real data")
     yield Figure("worst_excess_length", longer - 1, "real data", at_most=0.001)
 
 

@@ -91,7 +91,8 @@ class Airspace:
         walls, reach_deg = self._beside(points, within_m)
         if not walls:
             return []
-        close = shapely.dwithin([wall.zone.outline for wall in walls], track(points), reach_deg)
+        line = track(points)
+        close = shapely.dwithin(line, [wall.zone.outline for wall in walls], reach_deg)
         return list(compress(walls, close))
 
     def met(self, points: Array, wanted: Callable[[Wall], bool]) -> list[Wall]:

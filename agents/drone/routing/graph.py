@@ -5,6 +5,7 @@ the bits of an integer, and the search decides which of them matter. Grazing and
 stretch of the map, so everything stays in degrees.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -16,11 +17,11 @@ from tocsin.agents.drone.zones.shapes import Array
 from tocsin.runtime.geo import METRES_PER_DEGREE
 
 Indices = NDArray[np.intp]
-Link = tuple[
-    int, int, float, float
-]  # The vertex reached, the line's number, metres east and north.
+# The vertex reached, the line's number, and metres east and north.
+Link = tuple[int, int, float, float]
+Links = dict[int, list[Link]]
 
-CELLS_AT_ONCE = 200_000
+CELLS_AT_ONCE = 40_000
 
 
 class Outlines:
@@ -69,7 +70,7 @@ class Graph:
         self.walls: dict[Wall, int] = {}  # Each one's bit.
         self.corners = np.empty((0, 3, 2))
         self.inside: list[int] = []  # For each corner, the walls that it is in.
-        self.links: list[list[Link]] = []  # For each corner.
+        self.links: Links = defaultdict(list)  # For each corner.
         self.touched: list[int] = []  # For each line, the walls that it crosses.
         self.outlines = Outlines([])
         self.bounds = [0.0, 0.0, 0.0, 0.0]  # West, south, east and north of the corners.
@@ -89,7 +90,6 @@ class Graph:
         at = self.corners[:, 0]
         self.bounds = [*at.min(axis=0).tolist(), *at.max(axis=0).tolist()]
         self.inside += self.outlines.holding(at[known:])
-        self.links += [[] for _ in at[known:]]
 
         tail, head = np.concatenate([*self._grazing_both(known)], axis=1)
         crossed = self.outlines.crossings(at[tail], at[head])
@@ -113,13 +113,11 @@ class Graph:
         clear[line[solid[wall]]] = False
         tail, head, kept = tail[clear], head[clear], clear[line].nonzero()[0]
         touched = _marked([0] * len(tail), clear.cumsum()[line[kept]] - 1, wall[kept])
-        links = self.links + [[] for _ in range(len(points))]
-        for corner in head.tolist():
-            links[corner] = links[corner].copy()
-        _join(links, at, tail, head, len(self.touched))
+        own: Links = defaultdict(list)
+        _join(own, at, tail, head, len(self.touched))
         inside = self.inside + self.outlines.holding(points)
         return FlightGraph(
-            at, self.corners, inside, links, self.touched + touched, sorted({*direct})
+            at, self.corners, inside, (self.links, own), self.touched + touched, sorted({*direct})
         )
 
     def _grazing_both(self, first: int) -> Iterator[Indices]:
@@ -140,14 +138,17 @@ class FlightGraph:
         at: Array,
         corners: Array,
         inside: list[int],
-        links: list[list[Link]],
+        links: tuple[Links, Links],
         touched: list[int],
         direct: list[int],
     ) -> None:
-        self.at, self.inside, self.links, self.touched = at, inside, links, touched
+        self.at, self.inside, self.touched, (self._shared, self._own) = at, inside, touched, links
         self.direct = direct  # The walls that the straight line crosses.
         self.start, self.goal = len(corners), len(corners) + 1
         self._corners, (self._x, self._y) = corners, at.T.tolist()
+
+    def links(self, vertex: int) -> list[Link]:
+        return self._shared.get(vertex, []) + self._own[vertex]
 
     def wrapping(self, before: int, corner: int, links: list[Link]) -> list[Link]:
         """Those that go on around the corner's wall, for a route that came from `before`."""
@@ -173,7 +174,7 @@ def steps_m(starts: Array, ends: Array) -> Array:
     return step
 
 
-def _join(links: list[list[Link]], at: Array, tail: Indices, head: Indices, first: int) -> None:
+def _join(links: Links, at: Array, tail: Indices, head: Indices, first: int) -> None:
     rows = zip(
         tail.tolist(),
         head.tolist(),

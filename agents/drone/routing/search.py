@@ -89,7 +89,7 @@ class Search:
                 self._climb(state, level_m, abs(level_m - height_m))
         standing, touched, here = self._standing[height_m], graph.touched, graph.inside[vertex]
         solid = standing & ~given.timed
-        links = [link for link in graph.links[vertex] if not touched[link[1]] & solid]
+        links = [link for link in graph.links(vertex) if not touched[link[1]] & solid]
         if self._taut and state.before and state.before.vertex != vertex < graph.start:
             links = graph.wrapping(state.before.vertex, vertex, links)
         takes_s = [given.pace(east_m, north_m) for _, _, east_m, north_m in links]

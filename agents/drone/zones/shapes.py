@@ -1,7 +1,7 @@
 """Outlines in degrees of longitude and latitude. Each covers at least what was published."""
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import shapely
@@ -70,7 +70,8 @@ def polygon(rings: Any) -> BaseGeometry:
 
 def track(points: Array) -> BaseGeometry:
     """The line through these points, which may all be one."""
-    return shapely.LineString(points) if (points != points[0]).any() else shapely.Point(points[0])
+    line = shapely.linestrings(points) if (points != points[0]).any() else shapely.points(points[0])
+    return cast(BaseGeometry, line)
 
 
 def grown(outline: BaseGeometry, by_m: float, detail_m: float = 0.0) -> BaseGeometry:
