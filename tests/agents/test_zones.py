@@ -174,3 +174,10 @@ def test_any_damage_gives_zones_or_an_input_error(data):
         read += len(Airspace(zones).zones)
         assert all(zone.active(NOON_S, NOON_S + 60) is not None for zone in zones)
     assert read > 600
+
+
+def test_a_zone_with_a_damaged_corner_still_blocks():
+    damaged = feature(*SQUARE, id="a")
+    damaged["geometry"]["coordinates"][0][1][0] = None
+    (zone,), (problem,) = parsed(damaged)
+    assert zone.outline.covers(shapely.Polygon(ring(*SQUARE))) and "corner is damaged" in problem

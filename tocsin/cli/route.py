@@ -58,7 +58,7 @@ POSITIVE = Number(0.1, 10_000)
 @click.option("--speed", "speed_m_s", type=POSITIVE, help="Through the air, in m/s. [default: 15]")
 @click.option("--endurance", "endurance_min", type=POSITIVE, help="Minutes on a full battery.")
 @click.option("--battery", type=Number(0, 1), default=1.0, help="The share that is left.")
-@click.option("--home", help="The battery must also last from the goal to here.", **PLACE)
+@click.option("--home", help="Turn at the goal, and land here.", **PLACE)
 @click.option("--height", type=METRES, default=0.0, help="At the start, if already in the air.")
 @click.option(
     "--wind", type=(Number(0, 100), Number(0, 360)), default=(0, 0), metavar="M/S FROM_DEG"
@@ -134,6 +134,7 @@ def route(
         depart_s,
         height,
         battery,
+        land=home is None,
         home=home,
         wind=routing.Wind(*wind),
         wait_max_s=60 * max_wait,

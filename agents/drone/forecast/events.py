@@ -14,7 +14,7 @@ from tocsin.agents.drone.zones.shapes import Array
 from tocsin.runtime.errors import InputError, suggest
 from tocsin.runtime.geo import Place
 from tocsin.runtime.logs.log import DateOrder
-from tocsin.runtime.logs.times import parse_time, parse_zone
+from tocsin.runtime.logs.times import is_spreadsheet_day, parse_time, parse_zone, spreadsheet_time
 from tocsin.runtime.sites import PLACE_TITLES, place_columns
 from tocsin.runtime.tables import Table, parse_number, read_table, simplify
 
@@ -140,7 +140,7 @@ def read_events(
     events = Events(times_s, lat, lon, np.array([names[kind] for kind in kinds], str))
     sample = stamps[timed.argmax()]
     readings = {parse_time(sample, o, time_zone(z)) for z in ("UTC", "+05:00") for o in _ORDERS}
-    zoned = len(readings) == len({parse_time(sample, order) for order in _ORDERS})
+    zoned = readings == {parse_time(sample, order) for order in _ORDERS} != {None}
     known = bool(timezone) or zoned or in_utc
     return EventLog(events[placed & timed].in_order(), notes, known)
 
@@ -164,6 +164,11 @@ def _times_s(path: Path, stamps: list[str], zone: tzinfo, order: DateOrder | Non
     def read(order: DateOrder | None) -> Array:
         return np.array([parse_time(stamp, order, zone) or math.nan for stamp in stamps])
 
+    if stamps and is_spreadsheet_day(parse_number(stamps[0]) or 0):
+        days = (parse_number(stamp) or 0 for stamp in stamps)
+        return np.array(
+            [spreadsheet_time(n, zone) if is_spreadsheet_day(n) else math.nan for n in days]
+        )
     times_s = read(order or "mdy")
     if order or all(stamp[:4].isdigit() for stamp in stamps if stamp):
         return times_s

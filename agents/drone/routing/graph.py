@@ -21,7 +21,7 @@ Indices = NDArray[np.intp]
 Link = tuple[int, int, float, float]
 Links = dict[int, list[Link]]
 
-CELLS_AT_ONCE = 40_000
+CELLS_AT_ONCE = 200_000
 
 
 class Outlines:

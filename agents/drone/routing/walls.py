@@ -8,6 +8,7 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin.agents.drone.zones import Zone
 from tocsin.agents.drone.zones.shapes import Array, grown, metres_per_degree
+from tocsin.runtime.geo import METRES_PER_DEGREE
 
 GRAZE_M = 0.1  # Walls stand this far outside the margin, and routes turn as far outside walls.
 PLAIN_VERTICES = 80  # An outline with more is smoothed, outwards.
@@ -27,11 +28,14 @@ class Wall:
 
     @cached_property
     def shape(self) -> BaseGeometry:
-        shape = grown(self.zone.outline, self._margin_m)
-        for detail_m in DETAILS_M:
-            if shapely.get_num_coordinates(shape) > PLAIN_VERTICES:
-                shape = grown(self.zone.outline, self._margin_m, detail_m)
-        shape = shapely.orient_polygons(shape)
+        outline, detail_m = self.zone.outline, 0.0
+        vertices = shapely.get_num_coordinates(outline)
+        for coarser_m in DETAILS_M:
+            if vertices > PLAIN_VERTICES:
+                detail_m = coarser_m
+                trial = outline.simplify(detail_m / METRES_PER_DEGREE, preserve_topology=False)
+                vertices = shapely.get_num_coordinates(trial)
+        shape = shapely.orient_polygons(grown(outline, self._margin_m, detail_m))
         shapely.prepare(shape)
         return shape
 

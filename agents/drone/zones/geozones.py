@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ import shapely
 
 from tocsin.agents.drone.zones import shapes
 from tocsin.agents.drone.zones.reading import (
+    MALFORMED,
     Fields,
     Limit,
     Reading,
@@ -58,7 +60,7 @@ def _volumes(geometry: Fields, zone: Fields, layer: Fields) -> Iterator[tuple[Sh
         raise ValueError("it has no outline")
     elif kind in ("POLYGON", "MULTIPOLYGON"):
         for rings in [coordinates] if kind == "POLYGON" else coordinates:
-            yield shapes.polygon(rings), layer
+            yield from ((shape, layer) for shape in _polygon(rings))
     elif kind in ("POINT", "CIRCLE") and (radius_m := _radius_m(geometry, zone)):
         yield circle_at(coordinates, radius_m), layer
     elif kind in ("POINT", "MULTIPOINT"):
@@ -73,6 +75,21 @@ def _volumes(geometry: Fields, zone: Fields, layer: Fields) -> Iterator[tuple[Sh
             )
     else:
         raise ValueError(f"a geometry of type '{geometry('type')}' cannot be read")
+
+
+def _polygon(rings: Any) -> Iterator[Shape]:
+    """If a corner is damaged, the box around the others blocks, and the zone is still reported."""
+    try:
+        yield shapes.polygon(rings)
+    except MALFORMED:
+        sound = []
+        for corner in rings[0]:
+            with suppress(*MALFORMED):
+                sound.append(shapes.positions([corner])[0])
+        if len(sound) < 3:
+            raise
+        yield shapes.grown(shapely.MultiPoint(shapes.positions(sound)).envelope, 1.0)
+        raise ValueError("a corner is damaged; only the box around the others is a wall") from None
 
 
 def _radius_m(geometry: Fields, zone: Fields) -> float | None:
