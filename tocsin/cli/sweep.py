@@ -70,6 +70,8 @@ def sweep(
 
     After an interruption, the same command goes on where it stopped.
     """
+    import logging
+
     from tocsin.runtime.sites import read_places
     from tocsin.sim.draft import Draft, refuse_to_overwrite
     from tocsin.sim.sweep.output import FILES, summarise, write_sweep
@@ -78,6 +80,8 @@ def sweep(
     if len(dict(settings)) < len(settings):
         raise click.UsageError("--set names a key twice; list its values together, with commas")
     refuse_to_overwrite(out, () if force or (out / JOURNAL).exists() else FILES)
+    if scheduler:
+        logging.disable(logging.ERROR)  # Dask logs tracebacks for what is explained in a line.
     fires: Any = ignitions or "0"
     fires = int(fires) if fires.isdecimal() else [row[2] for row in read_places(Path(fires))[1]]
     with progress_bar("Sweeping") as progress:
