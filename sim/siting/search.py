@@ -1,6 +1,7 @@
 """Choose the sites that see fires soonest, among those whose mesh outlives any one loss."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
@@ -60,8 +61,8 @@ class Search:
 
     def mesh(self, sites: Sequence[int]) -> networkx.Graph:
         """Its nodes are places in `sites`."""
-        mesh = networkx.empty_graph(len(sites))
-        links = np.array([self.linked(site)[sites] for site in sites])
+        mesh, columns = networkx.empty_graph(len(sites)), np.array(sites)
+        links = np.array([self.linked(site)[columns] for site in sites])
         mesh.add_edges_from(np.argwhere(np.triu(links)).tolist())
         return mesh
 
@@ -72,15 +73,21 @@ class Search:
         signal_dbm[site] = -np.inf
         return signal_dbm >= radio.sensitivity_dbm + margin_db
 
-    def _joinable(self, sites: list[int]) -> NDArray[np.intp]:
-        """Where one more node would leave no node whose loss splits the mesh."""
-        mesh = self.mesh(sites)
-        if cuts := set(networkx.articulation_points(mesh)):
-            ends = [b - cuts for b in networkx.biconnected_components(mesh) if len(b & cuts) == 1]
+    def _joinable(self, sites: list[int], whole: bool = False) -> NDArray[np.intp]:
+        """Where one more node would leave no node whose loss splits the mesh.
+
+        `whole` says that there is none now, which spares the search for them.
+        """
+        blocks = [] if whole else list(networkx.biconnected_components(self.mesh(sites)))
+        if len(blocks) > 1:
+            memberships = Counter(node for block in blocks for node in block)
+            cuts = {node for node, count in memberships.items() if count > 1}
+            ends = [block - cuts for block in blocks if len(block & cuts) == 1]
             reached = [np.any([self.linked(sites[n]) for n in end], axis=0) for end in ends]
             allowed = np.all(reached, axis=0)
         else:
-            allowed = np.sum([self.linked(site) for site in sites], axis=0) >= min(len(sites), 2)
+            links = np.sum([self.linked(site) for site in sites], axis=0, dtype=np.int16)
+            allowed = links >= min(len(sites), 2)
         allowed[sites] = False
         return np.flatnonzero(allowed)
 
@@ -92,7 +99,7 @@ class Search:
 
     def _grown(self, sites: list[int], count: int) -> list[int]:
         while len(sites) < count:
-            if len(options := self._joinable(sites)):
+            if len(options := self._joinable(sites, whole=True)):
                 sites.append(int(options[self._costs_s(sites, options).argmin()]))
             elif ear := self._ear(sites, count - len(sites)):
                 sites += ear
