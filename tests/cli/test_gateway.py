@@ -169,6 +169,11 @@ def test_a_warden_works_a_night_from_a_phone(town, broker, page, tmp_path):
     expect(page.locator("#node-facts")).to_contain_text("0.25 ppm (imputed)")
     expect(page.locator("#charts circle.imputed").first).to_be_attached()
     shoot(page, "calm")
+    page.click("#zoom-out")
+    page.click("#map", position={"x": 20, "y": 20})
+    page.click("#new-burn")
+    assert re.fullmatch(r"39\.0\d+,-121\.0\d+", page.input_value("[name=place]"))
+    page.click("text=Back")
 
     town.ignite(2)
     expect(alarms).to_contain_text(f"Near {MARKUP}, 1 witness")
@@ -221,6 +226,11 @@ def test_a_warden_works_a_night_from_a_phone(town, broker, page, tmp_path):
     assert json.loads(topics[entity["state_topic"]])["name"] == entity["device"]["name"] == MARKUP
     assert all(re.fullmatch(r"[\w/]+", topic) for topic in list(topics))
 
+    do(page, "Drill")
+    page.click(".drill .first")
+    expect(page.locator(".drill")).to_contain_text("Acknowledged by Ann")
+    page.set_viewport_size({"width": 1400, "height": 900})
+    shoot(page, "desk")
     do(page, "Dismiss")
     wait_for(lambda: town.levels(3) == ["dismissed"])
     town.ignite(3)
@@ -243,7 +253,14 @@ def test_a_warden_works_a_night_from_a_phone(town, broker, page, tmp_path):
     town.start(1, options=options, command="gateway")
     expect(headline).to_have_text("No alarm")
     log = page.request.get(f"{url}export/events.csv").text()
-    deeds = ("confirmed a", "acknowledged", "approved 'evac", "approved flight", "closed", "opened")
+    deeds = (
+        "confirmed a",
+        "acknowledged the",
+        "approved 'evac",
+        "approved flight",
+        "closed",
+        "opened",
+    )
     deeds += ("declared", "called off", "dismissed", "revoked creek", "approved 'cancel")
     assert [log.count(f"Ann {deed}") for deed in deeds] == [1] * len(deeds)
 
