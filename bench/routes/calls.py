@@ -28,7 +28,7 @@ FIT_FROM_S = datetime(2015, 12, 14, tzinfo=UTC).timestamp()  # Local times, read
 SPLIT_S, END_S = FIT_FROM_S + 26 * WEEK_S, FIT_FROM_S + 36 * WEEK_S
 BINS = (0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 1)
 BIN_MIN_CASES = 500
-FLIGHTS = 4000
+FLIGHTS = 3000
 ZONE_RADIUS_M, ZONE_LASTS_S = 500.0, 1800.0
 REROUTE_COSTS_S = {"": 1800.0, "_cautious": 7200.0}
 

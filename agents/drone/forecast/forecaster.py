@@ -47,7 +47,7 @@ class _State(msgspec.Struct):
 
 
 class Forecaster:
-    """It does no I/O. A prediction may refit the model, which takes 0.3 s for 70,000 events."""
+    """It does no I/O. A prediction may refit the model, which takes 0.5 s for 70,000 events."""
 
     def __init__(
         self, events: Events | None = None, settings: ForecastSettings | None = None

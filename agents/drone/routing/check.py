@@ -82,7 +82,7 @@ def _intrusions(route: Route, airspace: Airspace) -> Iterator[Violation]:
             time_s = _first_inside_s(legs[index], lines[index], near, wall, airspace)
             if time_s is not None:
                 what = f"enters {wall.zone.label} or its margin at {iso_time(time_s)}"
-                yield Violation(time_s, what, wall.zone.id)
+                yield Violation(float(time_s), what, wall.zone.id)
                 break
 
 

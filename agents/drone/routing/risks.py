@@ -41,14 +41,22 @@ class RiskField:
 
         One is in the way if it begins within its radius of the leg, before the aircraft has passed.
         """
-        step = (ends - start)[:, None, :]
-        step = np.where(step == 0, 1e-12, step)
-        one, other = (self._low - start) / step, (self._high - start) / step
-        enter = np.minimum(one, other).max(axis=2).clip(0, 1)
-        leave = np.maximum(one, other).min(axis=2).clip(0, 1)
-        crossed = (leave - enter).clip(0) * np.linalg.norm(step * self._scale, axis=2) * self._per_m
-        elapsed = (leave_s + takes_s[:, None] * (enter + leave) / 2 - self._start_s) / self._lasts_s
-        met: Array = crossed * self._expected * np.where(elapsed <= 1, elapsed.clip(0), 0)
+        step = np.where(ends == start, 1e-12, ends - start)
+        low, high = np.minimum(ends.min(axis=0), start), np.maximum(ends.max(axis=0), start)
+        near = ((self._low <= high) & (self._high >= low)).all(axis=1).nonzero()[0]
+        enter, leave = np.zeros((len(step), 1)), np.ones((len(step), 1))
+        for axis in (0, 1):
+            one = (self._low[near, axis] - start[axis]) / step[:, axis, None]
+            other = (self._high[near, axis] - start[axis]) / step[:, axis, None]
+            enter = np.maximum(enter, np.minimum(one, other))
+            leave = np.minimum(leave, np.maximum(one, other))
+        leg, column = (enter < leave).nonzero()
+        enter, leave, risk = enter[leg, column], leave[leg, column], near[column]
+        crossed_m = (leave - enter) * np.hypot(*(step * self._scale).T)[leg]
+        passed_s = leave_s + takes_s[leg] * (enter + leave) / 2
+        elapsed = ((passed_s - self._start_s[risk]) / self._lasts_s[risk]).clip(0)
+        met = np.zeros((len(step), len(self)))
+        met[leg, risk] = crossed_m * (self._per_m * self._expected)[risk] * elapsed * (elapsed <= 1)
         return met
 
     def corners(self, start: Array, goal: Array) -> Array:
