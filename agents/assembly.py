@@ -8,12 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tocsin.agents.config import STANDARD_AGENTS, NodeConfig
+from tocsin.agents.config import MOBILE_AGENTS, STANDARD_AGENTS, NodeConfig
 from tocsin.agents.link import LinkAgent
 from tocsin.agents.startup import begin
-from tocsin.comms.keys import NODE_KEY_NAME, Authority, Keys, load_keys
+from tocsin.comms.keys import NODE_KEY_NAME, Authority, Keys, Role, load_keys
 from tocsin.runtime.agent import Agent
-from tocsin.runtime.errors import DeviceError
+from tocsin.runtime.errors import DeviceError, InputError
 from tocsin.runtime.geo import Place
 from tocsin.runtime.host import HostPlatform
 from tocsin.runtime.node import Node
@@ -31,6 +31,7 @@ def assemble(config: NodeConfig, platform: Platform, keys: Keys | None = None) -
     setup = begin(config, keys or _keys_for(config), store)
     config = setup.config
     roles = STANDARD_AGENTS | ({"watch": "tocsin.agents.watch:Watch"} if config.waker else {})
+    roles |= MOBILE_AGENTS if config.autopilot else {}
     standard = [
         Plugin(name, _agent_class(where), setup)
         for name, where in roles.items()
@@ -40,11 +41,12 @@ def assemble(config: NodeConfig, platform: Platform, keys: Keys | None = None) -
         Plugin(f"link {link.name}", LinkAgent, (number, setup.keys))
         for number, link in enumerate(config.links)
     ]
+    singles = filter(None, [config.gauge, config.waker, config.autopilot])
     return Node(
         setup.keys.member.name,
         platform,
         agents=[*standard, *links, *config.agents],
-        devices=[*config.sensors, *config.links, *filter(None, [config.gauge, config.waker])],
+        devices=[*config.sensors, *config.links, *singles],
         node_id=setup.keys.id,
         place=setup.keys.member.place,
         store=store,
@@ -72,15 +74,20 @@ def host_platform(config: NodeConfig, state_dir: Path, may_halt: bool = False) -
 def _keys_for(config: NodeConfig) -> Keys:
     """A node that was given no keys founds a network of one, and keeps that key with its state."""
     if config.keys:
-        return load_keys(config.keys)
+        keys = load_keys(config.keys)
+        if config.autopilot and keys.member.role is Role.NODE:  # Its reports would be misplaced.
+            fix = "enrol it with `drone` in the `role` column of the sites"
+            raise InputError(f"{config.keys}: these are the keys of a fixed node; {fix}")
+        return keys
     folder = config.state_dir and config.state_dir / "keys"
     name, place = config.name or "node", config.place or Place(0.0, 0.0)
+    role = Role.DRONE if config.autopilot else Role.NODE
     if folder and (folder / NODE_KEY_NAME).exists():
         keys = load_keys(folder)
-        renamed = replace(keys.member, name=name, place=place)
+        renamed = replace(keys.member, name=name, place=place, role=role)
         return dataclasses.replace(keys, roster={keys.id: renamed})
     authority = Authority()
-    keys = authority.enrol(name, place)
+    keys = authority.enrol(name, place, role)
     if folder:
         with suppress(OSError):  # With a dead disk it still runs; the store reports the fault.
             authority.save_node(keys, folder)

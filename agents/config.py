@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from tocsin.agents.drone.autopilot import Autopilot
 from tocsin.comms.consensus import ConsensusSettings
 from tocsin.comms.links import Link
 from tocsin.comms.links.base import TextLink
@@ -31,12 +32,18 @@ STANDARD_AGENTS = {
     "upkeep": "tocsin.agents.upkeep:Upkeep",
     "watch": "tocsin.agents.herald:Herald",
     "detection": "tocsin.agents.detection:Detection",
+    "observer": "tocsin.agents.observer:Observer",
     "imputation": "tocsin.agents.imputation:Imputation",
     "sensing": "tocsin.agents.sensing:Sensing",
+}
+MOBILE_AGENTS = {  # Beside them, on a node with an autopilot.
+    "autopilot": "tocsin.agents.drone.tracker:Tracker",
+    "errands": "tocsin.agents.drone.errands:Errands",
 }
 BUILT_IN: dict[type, dict[str, str]] = {
     Agent: {
         "coordinator": "tocsin.agents.warning.coordinator:Coordinator",
+        "drone": "tocsin.agents.drone.agent:Drone",
         "evacuation": "tocsin.agents.evacuation.agent:Planner",
         "gateway": "tocsin.agents.gateway.agent:Gateway",
         "learning": "tocsin.agents.learning:Learning",
@@ -44,9 +51,11 @@ BUILT_IN: dict[type, dict[str, str]] = {
         "patterns": "tocsin.agents.patterns:PatternMiner",
         "roadside": "tocsin.agents.evacuation.roadside:Roadside",
         "siren": "tocsin.agents.paging.siren:Siren",
+        "scout": "tocsin.agents.drone.scout:Scout",
         "warnings": "tocsin.agents.warning.agent:Warner",
         "webhook": "tocsin.agents.paging.webhook:Webhook",
     },
+    Autopilot: {"mavlink": "tocsin.agents.drone.mavlink.driver:Mavlink"},
     Sensor: {
         "counter": "tocsin.runtime.sensors.counter:PulseCounter",
         "hwmon": "tocsin.runtime.sensors.linux:HwmonSensor",
@@ -114,6 +123,7 @@ class NodeConfig(Behaviour, frozen=True):
     links: tuple[Plugin[Link], ...] = ()
     gauge: Plugin[Gauge] | None = None
     waker: Plugin[Waker] | None = None  # Without one, the node never halts.
+    autopilot: Plugin[Autopilot] | None = None
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
@@ -130,6 +140,10 @@ class NodeConfig(Behaviour, frozen=True):
             if pager.public_channel is not None and "warnings" not in agents:
                 what = "`public_channel` would never carry an operator's warning"
                 yield Problem("agents", what, "add the `warnings` agent")
+        if not self.autopilot and any(agent.name in ("drone", "scout") for agent in self.agents):
+            yield Problem("agents", "a drone needs an autopilot", "add `autopilot: {use: mavlink}`")
+        if self.autopilot and self.waker:
+            yield Problem("waker", "could halt the companion in flight", "remove this")
         cap_mw = self.power.cap_mw
         if cap_mw and not self.waker and cap_mw < 1000 * self.power.idle_w:
             yield Problem("power", "cap_mw is under idle_w", "add a `waker`, or raise the cap")

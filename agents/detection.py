@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from tocsin.agents.episodes import Episodes
 from tocsin.agents.sensing import channels_of
 from tocsin.agents.standard import StandardAgent, describe
-from tocsin.comms.held import Held, standing_orders
+from tocsin.comms.answers import place_of
 from tocsin.models.calibration import Peaks
 from tocsin.models.detector import Detector
 from tocsin.models.encoder import Encoder, load_encoder
@@ -17,10 +18,11 @@ from tocsin.models.novelty import Memory
 from tocsin.models.rules import RulesState
 from tocsin.runtime import Heard, on
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.geo import Place
 from tocsin.runtime.messages import Backlog, Hazard, Mode, PowerPlan, Precursor, Report, Sample
-from tocsin.runtime.messages.answers import Dismissal, PlannedBurn, burn_window_s
+from tocsin.runtime.messages.answers import Dismissal, PlannedBurn
+from tocsin.runtime.messages.flight import Observation, Seen
 
-REFRESH_S = Report.lifetime_s * 0.4  # One refresh may be lost before the report lapses.
 PRECURSOR_EVERY_S = 3000.0
 PATTERNS_SAVED_EVERY_S = 6 * 3600.0  # They are large, and SD cards wear out.
 INFERENCE_S = 0.003  # On a Pi Zero 2 W: an assumption.
@@ -46,8 +48,7 @@ class Detection(StandardAgent):
         last_s = max(detector.rules.wildfire.state.time_s, sea.state.time_s if sea else -math.inf)
         if last_s <= self.node.unknown_gap_at_s:
             detector.rules.lose_track_of_time()
-        self._own: dict[Hazard, Heard[Report]] = {}
-        self._answers = Held()
+        self._episodes = Episodes()
         self._primed_until_s = self._precursor_s = -math.inf
         self._patterns_s = self.now_s
 
@@ -72,28 +73,31 @@ class Detection(StandardAgent):
     def note_report(self, heard: Heard[Report]) -> None:
         report = heard.message
         if heard.origin == self.settings.keys.id:
-            # A report counts as made only once it comes back signed, so none is lost on the way.
-            if heard.version >= self._own.get(report.hazard, heard).version:
-                self._own[report.hazard] = heard
+            self._episodes.note_own(heard, self.now_s)
         elif (
             report.hazard is Hazard.WILDFIRE
             and not report.doubt
-            and self._near(heard, report.hazard)
+            and self._near(place_of(heard), report.hazard)
         ):
             self._primed_until_s = max(self._primed_until_s, heard.expires_s)
 
     @on
     def note_dismissal(self, dismissal: Heard[Dismissal]) -> None:
-        self._answers.add(dismissal, self.now_s)
+        self._episodes.held.add(dismissal, self.now_s)
 
     @on
     def note_burn(self, burn: Heard[PlannedBurn]) -> None:
-        self._answers.add(burn, self.now_s)
+        self._episodes.held.add(burn, self.now_s)
+
+    @on
+    def witness(self, observation: Observation) -> None:
+        if observation.seen is Seen.FIRE:
+            self._report(Report(Hazard.WILDFIRE), observation.place)
 
     @on
     def note_precursor(self, heard: Heard[Precursor]) -> None:
         sea = self._detector.rules.surge
-        if sea and heard.origin != self.settings.keys.id and self._near(heard, Hazard.SURGE):
+        if sea and heard.origin != self.settings.keys.id and self._near(heard.place, Hazard.SURGE):
             sea.hear(heard.origin, heard.sent_s, heard.message)
 
     @on
@@ -126,50 +130,18 @@ class Detection(StandardAgent):
             self._precursor_s = now_s
             self.share(sea.precursor)
 
-    def _near(self, heard: Heard[Report] | Heard[Precursor], hazard: Hazard) -> bool:
-        distance_m = self.settings.keys.member.place.distance_m(heard.place)
-        return distance_m <= self.settings.config.consensus.radius_m(hazard)
+    def _near(self, place: Place, hazard: Hazard) -> bool:
+        here, radius_m = self.whereabouts, self.settings.config.consensus.radius_m(hazard)
+        return here is not None and here.distance_m(place) <= radius_m
 
-    def _report(self, report: Report) -> None:
-        self._answers.expire(self.now_s)
-        last = self._own.get(report.hazard)
-        if last and (self.now_s >= last.expires_s or self._outgrew_dismissal(last, report)):
-            last = None
-        if report.hazard is Hazard.WILDFIRE:
-            report = replace(report, planned=self._keeps_to_a_burn(last))
-        if (
-            last
-            and self.now_s < last.sent_s + REFRESH_S
-            and (report.doubt or not last.message.doubt)
-            and report.planned == last.message.planned
-            and not (report.planned and report.feels_heat and not last.message.feels_heat)
-        ):
-            return
-        episode = last.key if last else max((h.key + 1 for h in self._own.values()), default=0)
-        self.save()  # It reaches the disk with the report.
-        self.share(report, episode)
-
-    def _outgrew_dismissal(self, last: Heard[Report], report: Report) -> bool:
-        """Then it is a new episode: told at once, and not covered again if the smoke thins."""
-        outgrown = [
-            cover.is_outgrown_by(report)
-            for dismissal in self._answers.of(Dismissal)
-            for cover in dismissal.message.covers
-            if (cover.origin, cover.episode) == (last.origin, last.key)
-            and self.now_s < dismissal.expires_s
-        ]
-        return bool(outgrown) and all(outgrown)
-
-    def _keeps_to_a_burn(self, last: Heard[Report] | None) -> bool | None:
-        """Only the witness knows when it sensed what. Earlier smoke is not the burn's."""
-        if last and last.message.planned is False:
-            return False
-        declared = standing_orders(self._answers.of(PlannedBurn))
-        burns = [b for b in declared if b.message.includes(self.node.place)]
-        windows_s = map(burn_window_s, burns)
-        if any(start_s <= self.now_s < end_s for start_s, end_s in windows_s):
-            return True
-        return False if burns else None
+    def _report(self, report: Report, seen_at: Place | None = None) -> None:
+        place = (seen_at if self.is_mobile else None) or self.whereabouts
+        if self.is_mobile:
+            self.report_fault("report", None if place else "not sent, since its place is unknown")
+            report = replace(report, place=place)
+        if place and (news := self._episodes.news(report, place, self.now_s)):
+            self.save()  # It reaches the disk with the report.
+            self.share(*news)
 
     def _save_patterns(self) -> None:
         watch, self._patterns_s = self._detector.watch, self.now_s

@@ -8,6 +8,7 @@ import numpy as np
 
 from tocsin.agents.sensing import channels_of
 from tocsin.agents.standard import StandardAgent
+from tocsin.comms.roster import Role
 from tocsin.models.imputation.drift import DAYS_KEPT, daily_offset, drift_today
 from tocsin.models.imputation.field import LOG_FLOORS, Field
 from tocsin.models.imputation.history import STEP_S, STEPS, History
@@ -58,7 +59,7 @@ class Imputation(StandardAgent):
 
     @on
     def hear(self, heard: Heard[Readings]) -> None:
-        if heard.origin == self._member.id:
+        if heard.origin == self._member.id or heard.role != Role.NODE:  # A drone is elsewhere.
             return
         now_s, values = self.now_s, heard.message.by_quantity()
         for quantity, value in values.items():

@@ -6,11 +6,13 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple, TypeVar
 
 from tocsin.agents.config import NodeConfig
-from tocsin.comms.keys import Keys
+from tocsin.comms.keys import Keys, Role
 from tocsin.runtime import Agent
 from tocsin.runtime.errors import DeviceError, InputError
-from tocsin.runtime.messages import Fault, Notice
+from tocsin.runtime.geo import Place
+from tocsin.runtime.messages import Notice
 from tocsin.runtime.messages.base import clipped
+from tocsin.runtime.messages.flight import Telemetry
 
 READ_TIMEOUT_S = 10.0
 NOTICE_MAX_BYTES = 110
@@ -27,15 +29,18 @@ class Setup(NamedTuple):
 
 class StandardAgent(Agent):
     settings: Setup
-    _faults: dict[str, str | None] | None = None
 
-    def report_fault(self, part: str, reason: str | None) -> None:
-        """Publish a fault, or with no reason its end, only when that is a change."""
-        if self._faults is None:
-            self._faults = {}
-        if part not in self._faults or self._faults[part] != reason:
-            self._faults[part] = reason
-            self.publish(Fault(part, reason))
+    @property
+    def is_mobile(self) -> bool:
+        return self.settings.keys.member.role is not Role.NODE
+
+    @property
+    def whereabouts(self) -> Place | None:
+        """A fixed node stands where the roster says. A mobile one may not know where it is."""
+        if not self.is_mobile:
+            return self.node.place
+        telemetry: Telemetry = self.node.bus.latest(Telemetry) or Telemetry()
+        return telemetry.place
 
     def notify(self, topic: int, text: str) -> None:
         """Tell the operator, wherever they ask. Empty text withdraws the topic's notice."""

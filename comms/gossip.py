@@ -14,6 +14,7 @@ from tocsin.comms.neighbours import HELLO_INTERVAL_S, SILENCE_MAX_S
 from tocsin.comms.outbox import Pending
 from tocsin.comms.relay import Relay
 from tocsin.comms.repair import Repair
+from tocsin.comms.roster import Role
 from tocsin.comms.wire import id_list
 from tocsin.runtime.messages import NodeId, Priority
 
@@ -30,6 +31,7 @@ class Gossip(Lane):
         self.repair = Repair(own_id, outbox, ledger, pace, now_s)
         self.courier = Courier(own_id, parcels, pace)
         self.heard_s = -math.inf
+        self._moves = self._is_drone(own_id)
         self._up_s = self._hello_s = self._notice_s = math.inf
         self._beacon = Beacon(outbox, self.neighbourhood, ledger, pace, traits)
         self._puzzled_s, self._puzzled_until_s = GRANT_GAP_S, -math.inf
@@ -49,7 +51,7 @@ class Gossip(Lane):
         self.relay.originate(entry, bridged, now_s)
 
     def pass_on(self, entry: Entry, sender: NodeId, now_s: float) -> None:
-        if not self.traits.all_hear_all:
+        if not (self.traits.all_hear_all or self._moves):
             self.relay.relay(entry, sender, now_s)
             if entry.kind is PLEA:
                 if entry.record.key == self._node.own_id:
@@ -77,7 +79,11 @@ class Gossip(Lane):
         is_new, was_gone = peer is None, peer is None or peer.heard_s < now_s - HELLO_INTERVAL_S
         peer = self.neighbourhood.heard(frame.sender, frame.counter, rssi_dbm, now_s)
         peer.digest = frame.digest
-        if frame.neighbours is not None:
+        if is_new and not self.traits.all_hear_all:
+            peer.passing = self._is_drone(frame.sender)
+        # Who hears whom changes too fast for lists. A drone gives and takes news by digests alone.
+        moving = peer.passing or (self._moves and not self.traits.all_hear_all)
+        if frame.neighbours is not None and not moving:
             # A list that has halved means a reboot: that node must learn its neighbours again.
             is_new |= 2 * len(frame.neighbours) < len(peer.hears or ())
             # On a broker nobody lists anybody, so a hello with a list asks for an answer.
@@ -85,7 +91,7 @@ class Gossip(Lane):
             self.neighbourhood.told(
                 peer, frozenset() if self.traits.all_hear_all else frame.neighbours
             )
-        if is_new:
+        if is_new and not moving:
             self._hello_s = min(self._hello_s, now_s + self.pace.wait_s(40, 160))
             self.courier.look_again(now_s)
         if self.spool and (was_gone or self.heard_s < self._up_s):
@@ -105,6 +111,10 @@ class Gossip(Lane):
             self._granted[to] = (now_s + gap_s, min(2 * gap_s, GRANT_GAP_MAX_S))
             self._grants[to] = Draft(Frame(grant=grant), Tier.LATE, epoch=old_epoch)
             self.notify(now_s)
+
+    def _is_drone(self, node_id: NodeId) -> bool:
+        member = self._node.trust.member(node_id)
+        return member is not None and member.role is Role.DRONE
 
     def _has_listener(self) -> bool:
         return self.heard_s >= self._up_s and bool(self.neighbourhood.peers)

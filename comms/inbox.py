@@ -1,4 +1,4 @@
-"""How a signed envelope gets into a node: a file in its state folder, and a pipe as a doorbell."""
+"""How another process gives a node something: a file in its state folder, and a pipe as a bell."""
 
 import asyncio
 import os
@@ -15,14 +15,16 @@ INBOX_NAME = "inbox"
 BELL_NAME = "bell"
 
 
-def hand_over(state_dir: Path, envelope: bytes, timeout_s: float = 20.0) -> bool:
+def hand_over(
+    state_dir: Path, envelope: bytes, timeout_s: float = 20.0, box: str = INBOX_NAME
+) -> bool:
     """Give a node on this computer something signed, for the mesh to spread.
 
     True once the node has stored it. False if the node is not running or is slow to answer: the
     envelope then waits for it. Raises `InputError` if the node refuses it.
     """
     state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = state_dir / INBOX_NAME / f"{time.time_ns()}-{secrets.token_hex(4)}.signed"
+    path = state_dir / box / f"{time.time_ns()}-{secrets.token_hex(4)}.signed"
     write_private(path, envelope)
     try:
         bell = os.open(path.with_name(BELL_NAME), os.O_WRONLY | os.O_NONBLOCK)
@@ -42,9 +44,11 @@ def hand_over(state_dir: Path, envelope: bytes, timeout_s: float = 20.0) -> bool
     return True
 
 
-async def watch(state_dir: Path, take: Callable[[bytes], str | None]) -> None:
+async def watch(
+    state_dir: Path, take: Callable[[bytes], str | None], box: str = INBOX_NAME
+) -> None:
     """Pass on each envelope, until cancelled. `take` returns its reason for refusing one."""
-    folder = state_dir / INBOX_NAME
+    folder = state_dir / box
     bell = _open_bell(folder)
     rung, loop = asyncio.Event(), asyncio.get_running_loop()
     loop.add_reader(bell, rung.set)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -16,6 +16,9 @@ from tocsin.comms.roster import NODE_ID_MAX, Member, Role, named, roster_serial,
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
 from tocsin.runtime.messages import NodeId
+
+if TYPE_CHECKING:
+    from tocsin.runtime.sites import Site
 
 __all__ = ["Authority", "Keys", "Member", "Role", "SignedRoster", "load_keys"]
 
@@ -119,6 +122,9 @@ class Authority:
         return Keys(
             node_id, signing_key, *shared, public_key(self.root_key), self.roster, self.retired
         )
+
+    def enrol_site(self, site: "Site") -> Keys:
+        return self.enrol(site.name, site.place, Role.DRONE if site.is_drone else Role.NODE)
 
     def retire(self, name: str) -> Member:
         """Take the member with this name or id off the roster for good."""

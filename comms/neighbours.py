@@ -25,6 +25,11 @@ class Peer:
     quality: float = 0.7  # The share of its frames that arrive here.
     hears: frozenset[NodeId] | None = None  # Until it has said, it may hear anybody or nobody.
     digest: int | None = None
+    passing: bool = False  # A drone: nobody relays for it, or counts on it to relay.
+
+    @property
+    def is_proven(self) -> bool:
+        return self.quality >= QUALITY_PROVEN and not self.passing
 
 
 class Neighbourhood:
@@ -54,13 +59,13 @@ class Neighbourhood:
 
     def forget(self, before_s: float, barred: Set[NodeId] = frozenset()) -> None:
         for node_id in [n for n, p in self.peers.items() if p.heard_s < before_s or n in barred]:
-            if self.peers.pop(node_id).quality >= QUALITY_PROVEN and node_id not in barred:
+            if self.peers.pop(node_id).is_proven and node_id not in barred:
                 self.lost.add(node_id)
             self._changed()
 
     def silent_share(self, since_s: float) -> float:
         """Of the neighbours that used to be heard well."""
-        heard_s = [p.heard_s for p in self.peers.values() if p.quality >= QUALITY_PROVEN]
+        heard_s = [p.heard_s for p in self.peers.values() if p.is_proven]
         silent = len(self.lost) + sum([at_s < since_s for at_s in heard_s])
         return silent / (len(self.lost) + len(heard_s) or 1)
 
@@ -68,8 +73,9 @@ class Neighbourhood:
         """Those heard well, for a hello. A node at the edge names the best that it has."""
         if self._all_hear_all:
             return frozenset()
-        best = sorted(self.peers, key=lambda n: -self.peers[n].quality)
-        good = sum(peer.quality >= QUALITY_GOOD for peer in self.peers.values())
+        fixed = {n: peer.quality for n, peer in self.peers.items() if not peer.passing}
+        best = sorted(fixed, key=lambda n: -fixed[n])
+        good = sum(quality >= QUALITY_GOOD for quality in fixed.values())
         return frozenset(best[: min(max(good, LISTED_MIN), count_max)])
 
     def announced(self, listing: frozenset[NodeId]) -> None:
@@ -149,6 +155,7 @@ class _View:
     """The two hops around a node, as sets."""
 
     def __init__(self, own_id: NodeId, listed: Set[NodeId], peers: Mapping[NodeId, Peer]) -> None:
+        peers = {n: peer for n, peer in peers.items() if not peer.passing}
         told = {n: peer.hears for n, peer in peers.items() if peer.hears}
         self.audience = frozenset(n for n in peers if n not in told or own_id in told[n])
         self.listeners: dict[NodeId, set[NodeId]] = {}

@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, get_origin, get_type_hints
 
 from tocsin.runtime.messages.base import Heard, Message, Outgoing, Shared
+from tocsin.runtime.messages.sensing import Fault
 from tocsin.runtime.settings import Configurable
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ class Agent(Configurable):
         self.publish: Callable[[Message], None] = node.bus.publish
         self.running = True
         self._on_crash = on_crash
+        self._faults: dict[str, str | None] = {}
         self._unsubscribes: list[Callable[[], None]] = []
         # Dicts, not sets: the order of cancelling must not depend on memory addresses.
         self._timers: dict[Timer, None] = {}
@@ -100,6 +102,12 @@ class Agent(Configurable):
         """What `@on` does, for one handler of several types."""
         if self.running:
             self._unsubscribes.append(self.node.bus.subscribe(topic, handler, self._fail))
+
+    def report_fault(self, part: str, reason: str | None) -> None:
+        """Publish a fault, or with no reason its end, only when that is a change."""
+        if self._faults.get(part, "") != reason:
+            self._faults[part] = reason
+            self.publish(Fault(part, reason))
 
     def timer(self, callback: Callable[[], object]) -> Timer:
         """A timer that is not set yet."""

@@ -28,6 +28,7 @@ PLACE_TITLES = frozenset(_LAT)
 class Site(NamedTuple):
     name: str
     place: Place
+    is_drone: bool = False  # Or a ground robot. Its place is its base.
 
 
 def place_columns(table: Table) -> tuple[int, int] | None:
@@ -64,10 +65,13 @@ def read_sites(path: Path, origin: Place | None = None) -> list[Site]:
     """Places with distinct names, which are made up where the table has none."""
     table, rows = read_places(path, origin)
     label = table.column("station", "name", "site", "node", "id")
-    sites: dict[str, Site] = {}
+    role, sites = table.column("role"), dict[str, Site]()
     for line, cells, place in rows:
         name = (label is not None and cells[label]) or f"node-{len(sites) + 1:02}"
         if name in sites:
             raise InputError(f"{path}:{line}: '{name}' names two sites; rename one")
-        sites[name] = Site(name, place)
+        kind = "" if role is None else cells[role].casefold()
+        if kind not in ("", "node", "drone", "robot"):
+            raise InputError(f"{path}:{line}: the role is '{kind}'; write node, drone or robot")
+        sites[name] = Site(name, place, kind in ("drone", "robot"))
     return list(sites.values())

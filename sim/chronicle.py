@@ -4,7 +4,11 @@ from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
-from tocsin.runtime.messages import Fault, Hazard, Hazards, Level, NodeId, Verdict
+import msgspec
+
+from tocsin.runtime.messages import Fault, Hazard, Hazards, Level, NodeId, Outgoing, Report, Verdict
+from tocsin.runtime.messages.flight import FlightProposal
+from tocsin.runtime.messages.public import RoadReport
 from tocsin.sim.coast import STORM_WINDOW_S
 from tocsin.sim.network import BOOT_SPREAD_S, SUPPLY_TICK_S, Network
 from tocsin.sim.station import Station
@@ -40,6 +44,9 @@ class Chronicle:
         self.moments = [
             Moment(fire.at_s, "ignition", "A fire starts") for fire in world.scenario.fires
         ]
+        self.moments += [
+            Moment(each.at_s, "blockage", "A road is blocked") for each in world.scenario.blockages
+        ]
         if storm := world.storm:
             self.moments.append(
                 Moment(storm.peak_s, "peak", f"The water peaks at {storm.peak_m:.2f} m")
@@ -53,6 +60,8 @@ class Chronicle:
         self._network = network
         self._stories: list[_Story] = []
         self._rebooted: set[int] = set()
+        self._saw_flames: set[int] = set()
+        self._blockages: set[int] = set()
         network.observers.append(self._observe)
 
     def _tell(self, kind: str, text: str) -> None:
@@ -63,6 +72,9 @@ class Chronicle:
             fail = self._network.crashes.append
             station.node.bus.subscribe(Verdict, partial(self._judge, station), fail)
             station.node.bus.subscribe(Fault, partial(self._note_fault, station), fail)
+            if station.airframe:
+                tell = partial(self._note_flight, station)
+                station.node.bus.subscribe(Outgoing, tell, fail)
             if station.node.boots == 1 and self._network.now_s <= BOOT_SPREAD_S + SUPPLY_TICK_S:
                 return
             if station.woke:
@@ -77,6 +89,19 @@ class Chronicle:
         # Every node saturates just before it burns.
         if fault.reason and not fault.reason.startswith("saturated"):
             self._tell("fault", f"{station.name}, {fault.part}: {fault.reason}")
+
+    def _note_flight(self, station: Station, shared: Outgoing) -> None:
+        if shared.kind not in (FlightProposal, Report, RoadReport):
+            return
+        match msgspec.msgpack.decode(shared.body, type=shared.kind):
+            case FlightProposal(flown=True, errand=errand):
+                self._tell("drone", f"{station.name} takes off to {errand}")
+            case Report(is_of_flames=True) if station.index not in self._saw_flames:
+                self._saw_flames.add(station.index)
+                self._tell("drone", f"{station.name} sees flames")
+            case RoadReport(closed=True) if shared.key not in self._blockages:
+                self._blockages.add(shared.key)
+                self._tell("drone", f"{station.name} finds a road blocked")
 
     def _judge(self, station: Station, verdict: Verdict) -> None:
         self._network.trace(
@@ -160,7 +185,8 @@ class Chronicle:
         ]
 
     def _check_informed(self, story: _Story) -> None:
-        running = {s.index for s in self._network.stations if s.node or s.halted}
+        fixed = (station for station in self._network.stations if not station.airframe)
+        running = {station.index for station in fixed if station.node or station.halted}
         if running and not story.all_informed and running <= story.informed:
             story.all_informed = True
             self._tell("informed", f"All {len(running)} running nodes know of the {story.hazard}")

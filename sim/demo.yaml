@@ -10,5 +10,11 @@ nodes: {rule: grid, count: 30, spacing_m: 550}
 fires:
   - {at_h: 24, place: {east_m: -2100, north_m: -1200}}
 
+people: {}
+drones:
+  - {name: drone, place: {east_m: 300, north_m: 300}}
+blockages:
+  - {at_h: 24.1, place: {east_m: 1250, north_m: -350}}
+
 faults:
   - {at_h: 24.05, node: node-12, kind: flat_battery}

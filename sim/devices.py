@@ -14,7 +14,7 @@ from tocsin.sim.hardware import RADIO_LISTEN_W, RADIO_SEND_W
 from tocsin.sim.station import Station
 
 
-class _OnStation(Device):
+class OnStation(Device):
     simulated = True
 
     def __init__(self, node: Node, settings: Any) -> None:
@@ -23,7 +23,7 @@ class _OnStation(Device):
         self.network = self.station.network
 
 
-class AirSensor(_OnStation, Sensor):
+class AirSensor(OnStation, Sensor):
     warm_up_s = sensor.WARM_UP_S
     awake_w = sensor.AWAKE_W
 
@@ -41,17 +41,17 @@ class AirSensor(_OnStation, Sensor):
         return self.station.read_sensor()
 
 
-class SupplyGauge(_OnStation, Gauge):
+class SupplyGauge(OnStation, Gauge):
     def read(self) -> GaugeReading:
         return self.station.supply.read_gauge(self.network.now_s)
 
 
-class TimerWaker(_OnStation, Waker):
+class TimerWaker(OnStation, Waker):
     async def halt(self, off_s: float, sentinel_interval_s: float | None) -> None:
         self.network.loop.call_soon(self.station.halt, off_s)
 
 
-class LoraLink(_OnStation, Link):
+class LoraLink(OnStation, Link):
     def __init__(self, node: Node, settings: Any) -> None:
         super().__init__(node, settings)
         self.traits = LinkTraits.of_lora(self.network.channel.settings)

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -14,6 +14,7 @@ from tocsin.agents.evacuation.agent import PlannerSettings, load_town
 from tocsin.agents.evacuation.queues import ARRIVED, STRANDED, Queues
 from tocsin.agents.evacuation.roads import Array, Indexes, Tree
 from tocsin.agents.evacuation.tables import read_departures
+from tocsin.agents.evacuation.threats import links_at
 from tocsin.agents.evacuation.town import Town
 from tocsin.agents.warning.wording import ENGLISH, Wording
 from tocsin.runtime.messages.public import Evacuation
@@ -24,6 +25,8 @@ from tocsin.sim.world import World
 PLAIN_DEPARTURES = ([0.0, 1800.0], [0.0, 1.0])
 NOTICE_S = 600.0  # Nobody needs telling when the fire is this close to their street.
 LOOK_S = 60.0
+
+_NONE = frozenset[int]()
 
 Plans = Sequence[tuple[float, Evacuation]]
 
@@ -73,6 +76,7 @@ class Exodus:
 
 
 def planner_settings(people: PeopleSettings) -> PlannerSettings:
+    assert people.roads and people.origins and people.exits, "`with_streets` fills them in"
     return PlannerSettings(people.roads, people.origins, people.exits)
 
 
@@ -98,7 +102,8 @@ def evacuate(
     left_s = told_s + delay_s
     left_s[start_at < 0] = np.inf
 
-    queues = Queues(town.roads, burns_s, _Drivers(town, zones[home], burns_s, plans), len(home))
+    drivers = _Drivers(town, zones[home], burns_s, _blocked(world, town), plans)
+    queues = Queues(town.roads, burns_s, drivers, len(home))
     queues.now_s, end_s = min(left_s.min(), order_s), world.scenario.duration_s
     leaving, traffic = np.argsort(-left_s).tolist(), list[Any]()
     while queues.now_s < end_s and (leaving or not queues.idle):
@@ -146,16 +151,33 @@ def roads_burn_s(world: World, town: Town) -> Array:
     return burns_s
 
 
-class _Drivers:
-    """They hear each plan at once. One who meets fire turns round, and then knows where it is."""
+def _blocked(world: World, town: Town) -> dict[int, tuple[float, frozenset[int]]]:
+    """By link: from when it is blocked, and all the links that the same thing blocks."""
+    blocked, origin = dict[int, tuple[float, frozenset[int]]](), world.landscape.origin
+    for blockage in sorted(world.scenario.blockages, key=lambda blockage: -blockage.at_s):
+        place = origin.moved(*blockage.place.metres_from(origin))
+        links = links_at(town.roads, place, f"blockages: the one at hour {blockage.at_h:g}")
+        blocked |= dict.fromkeys(links, (blockage.at_s, frozenset(links)))
+    return blocked
 
-    def __init__(self, town: Town, zone_of: Indexes, burns_s: Array, plans: Plans) -> None:
-        self._town, self._zone_of, self._burns_s, self._plans = (
-            town,
-            zone_of.tolist(),
-            burns_s,
-            plans,
-        )
+
+class _Drivers:
+    """They hear each plan at once, and turn round at a fire or a blockage.
+
+    One who has met fire knows where all of it is. Each blockage must be met by itself.
+    """
+
+    def __init__(
+        self,
+        town: Town,
+        zone_of: Indexes,
+        burns_s: Array,
+        blocked: Mapping[int, tuple[float, frozenset[int]]],
+        plans: Plans,
+    ) -> None:
+        self._town, self._zone_of, self._plans = town, zone_of.tolist(), plans
+        self._burns_s, self._blocked = burns_s, blocked
+        self._met: dict[int, frozenset[int]] = {}
         self._plan_times_s = [time_s for time_s, _ in plans]
         self._exits = set(town.destination_at.tolist())
         self._turned_s: dict[int, float] = {}
@@ -166,19 +188,23 @@ class _Drivers:
             return ARRIVED
         plan = bisect(self._plan_times_s, now_s) - 1
         while True:
-            turned_s = self._turned_s.get(vehicle, -math.inf)
-            following = plan >= 0 and turned_s < 0
+            turned_s, met = self._turned_s.get(vehicle, -math.inf), self._met.get(vehicle, _NONE)
+            following = plan >= 0 and turned_s < 0 and not met
             goal = self._plans[plan][1].exits[self._zone_of[vehicle]] if following else -1
-            link = self._tree(plan, goal, turned_s).link[junction]
+            link = self._tree(plan, goal, turned_s, met).link[junction]
+            if link in self._blocked and self._blocked[link][0] <= now_s:
+                self._met[vehicle] = met | self._blocked[link][1]
+                continue
             if link >= 0 and self._burns_s[link] > now_s:
                 return link
             if (seen_s := (now_s // LOOK_S + 1) * LOOK_S) == turned_s:
                 return STRANDED
             self._turned_s[vehicle] = seen_s
 
-    def _grow(self, plan: int, goal: int, known_s: float) -> Tree:
+    def _grow(self, plan: int, goal: int, known_s: float, met: frozenset[int]) -> Tree:
         town = self._town
         cost_s = np.array(self._plans[plan][1].cost_s) if plan >= 0 else town.roads.travel_s
         ends = town.destination_at.tolist()
         open_s = np.where(self._burns_s > known_s, cost_s, np.inf)
+        open_s[list(met)] = np.inf
         return town.roads.quickest(open_s, ends[goal : goal + 1] if 0 <= goal < len(ends) else ends)

@@ -119,7 +119,7 @@ def _safest(network: Network, world: World) -> Station:
         apart_m = sum(math.dist(at_m, other_m) for other_m in world.positions_m)
         return plans, station.name not in failing, world.burns_s[station.index], -apart_m
 
-    return max(network.stations, key=merit)
+    return max((station for station in network.stations if not station.airframe), key=merit)
 
 
 async def _cancel_others() -> None:

@@ -74,7 +74,7 @@ class Network:
         random = Random(f"{seed} network")
         self.authority = authority = Authority(random.randbytes)
         self.stations = [
-            Station(self, index, config, authority.enrol(site.name, site.place), hardware)
+            Station(self, index, config, authority.enrol_site(site), hardware)
             for index, site in enumerate(sites)
         ]
         for station in self.stations:

@@ -35,9 +35,9 @@ GROUPS = (
 
 
 class PeopleSettings(Section, frozen=True):
-    roads: Path
-    origins: Path
-    exits: Path
+    roads: Path | None = None  # With none of these three, the generated town gets streets.
+    origins: Path | None = None
+    exits: Path | None = None
     departures: Path | None = None  # Otherwise all leave within 30 minutes of their warning.
     curve: str | None = None
     planners: tuple[str, ...] = ()  # Nodes by name; otherwise the first, the middle and the last.
@@ -49,6 +49,9 @@ class PeopleSettings(Section, frozen=True):
     language_gap_min: NonNegative = 60.0  # What it takes longer to hear it across a language.
 
     def problems(self) -> Iterator[Problem]:
+        for key in ("roads", "origins", "exits"):
+            if not getattr(self, key) and (self.roads or self.origins or self.exits):
+                yield Problem(key, "is missing", "give roads, origins and exits together")
         if not self.groups:
             yield Problem("groups", "is empty", "list a group, or leave the key out")
 

@@ -16,7 +16,7 @@ def add_planners(network: Network, people: PeopleSettings) -> list[tuple[float, 
     """Call it before the first boot. The list fills as the network runs."""
     settings, plans = planner_settings(people), list[tuple[float, Evacuation]]()
     load_town(settings)
-    stations = {station.name: station for station in network.stations}
+    stations = {station.name: station for station in network.stations if not station.airframe}
     names = list(stations)
     for name in dict.fromkeys(people.planners or (names[0], names[len(names) // 2], names[-1])):
         if name not in stations:
@@ -31,7 +31,8 @@ def add_planners(network: Network, people: PeopleSettings) -> list[tuple[float, 
             plans.append((network.now_s, plan))
 
     def listen(station: Station, event: str) -> None:
-        if event == "boot" and station.node:
+        # A drone's plan reaches drivers only through a node on the ground.
+        if event == "boot" and station.node and not station.airframe:
             station.node.bus.subscribe(Evacuation, keep, network.crashes.append)
 
     network.observers.append(listen)

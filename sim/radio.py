@@ -41,9 +41,9 @@ class RadioSettings(LoraSettings, frozen=True):
         return at_1_km, 44.9 - 6.55 * math.log10(height_m)
 
     def signal_dbm(
-        self, from_m: complex, to_m: Points, terrain: Landscape | None = None
+        self, from_m: complex, to_m: Points, terrain: Landscape | None = None, aloft_m: float = 0.0
     ) -> NDArray[np.float64]:
-        """At each of `to_m`, before shadowing and fading."""
+        """At each of `to_m`, before shadowing and fading. Being aloft only helps over terrain."""
         at_1_km, per_decade = self.loss_model_db
         distances_km = np.maximum(np.abs(to_m - from_m) / 1000, 0.01)
         signal_dbm: NDArray[np.float64] = (
@@ -52,16 +52,17 @@ class RadioSettings(LoraSettings, frozen=True):
         if terrain:
             luck_db = SENSING_MARGIN_DB + 4 * (self.shadowing_db + self.fading_db)
             near = (signal_dbm > self.sensitivity_dbm - luck_db) & (distances_km > CELL_M / 1000)
-            signal_dbm[near] -= self._diffraction_db(from_m, to_m[near], terrain)
+            signal_dbm[near] -= self._diffraction_db(from_m, to_m[near], terrain, aloft_m)
         return signal_dbm
 
     def _diffraction_db(
-        self, from_m: complex, to_m: Points, terrain: Landscape
+        self, from_m: complex, to_m: Points, terrain: Landscape, aloft_m: float
     ) -> NDArray[np.float64]:
         """The worst obstacle as a knife edge (ITU-R P.526). Grazing is in the loss model."""
         along, path_m = np.linspace(0, 1, PROFILE_POINTS + 2), (to_m - from_m)[:, None]
         ground_m = terrain.height_m(from_m + along * path_m)
-        sight_m = self.antenna_height_m + ground_m[:, :1] * (1 - along) + ground_m[:, -1:] * along
+        start_m, end_m = ground_m[:, :1] + aloft_m, ground_m[:, -1:]
+        sight_m = self.antenna_height_m + start_m * (1 - along) + end_m * along
         wavelength_m, inner = LIGHT_M_PER_US / self.frequency_mhz, along[1:-1]
         fresnel_m = np.sqrt(wavelength_m * np.abs(path_m) * inner * (1 - inner) / 2)
         depth = ((ground_m - sight_m)[:, 1:-1] / fresnel_m).max(axis=1, initial=0)
@@ -106,20 +107,37 @@ class Channel:
         self._sensitivity_dbm = settings.sensitivity_dbm
         self._points_m = np.array([complex(*position_m) for position_m in positions_m])
         self._terrain = terrain
-        shadows = np.random.default_rng(self._random.getrandbits(64))
+        self._audible_dbm = self._sensitivity_dbm - max(SENSING_MARGIN_DB, 2.5 * settings.fading_db)
+        self._shadows = shadows = np.random.default_rng(self._random.getrandbits(64))
         self.shade(shadows.normal(0, settings.shadowing_db, len(positions_m)) for _ in positions_m)
 
     def shade(self, extra_losses_db: Iterable[NDArray[np.float64]]) -> None:
         """Set the loss beyond that of the path: for each sender, a row of receivers."""
         settings, points_m = self.settings, self._points_m
-        audible_dbm = self._sensitivity_dbm - max(SENSING_MARGIN_DB, 2.5 * settings.fading_db)
         self.links = []
         for sender, (radio, extra_db) in enumerate(zip(self.radios, extra_losses_db, strict=True)):
             rssi_dbm = settings.signal_dbm(points_m[sender], points_m, self._terrain) - extra_db
             rssi_dbm[sender] = -np.inf
-            audible = np.flatnonzero(rssi_dbm >= audible_dbm).tolist()
+            audible = np.flatnonzero(rssi_dbm >= self._audible_dbm).tolist()
             radio.hearers = [(self.radios[n], float(rssi_dbm[n])) for n in audible]
             self.links += [(sender, n) for n in audible if rssi_dbm[n] >= self._sensitivity_dbm]
+
+    def move(self, index: int, point_m: complex, aloft_m: float) -> None:
+        """Each new place has its own shadowing. `links` stay as they were at the start."""
+        settings, moved = self.settings, self.radios[index]
+        self._points_m[index] = point_m
+        path_dbm = settings.signal_dbm(point_m, self._points_m, self._terrain, aloft_m)
+        path_dbm[index] = -np.inf
+        shadows_db = self._shadows.normal(0, settings.shadowing_db, (2, len(path_dbm)))
+        moved.hearers = []
+        for other, out_dbm, in_dbm in zip(
+            self.radios, *(path_dbm - shadows_db).tolist(), strict=True
+        ):
+            other.hearers = [hearer for hearer in other.hearers if hearer[0] is not moved]
+            if out_dbm >= self._audible_dbm:
+                moved.hearers.append((other, out_dbm))
+            if in_dbm >= self._audible_dbm:
+                other.hearers.append((moved, in_dbm))
 
     async def send(self, radio: Radio, frame: bytes) -> float:
         """Wait for a clear channel, transmit, and return the airtime."""

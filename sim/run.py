@@ -1,13 +1,16 @@
 """Run a scenario from start to end."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tocsin.agents.status import describe_verdict
 from tocsin.runtime.errors import InputError, suggest
 from tocsin.runtime.messages import Level
+from tocsin.sim.aftermath import aftermath
+from tocsin.sim.aircraft import Track, add_drones
+from tocsin.sim.alerts import Warnings, warnings_of
 from tocsin.sim.chronicle import Chronicle, Moment
 from tocsin.sim.exodus import Exodus, Plans, evacuate
 from tocsin.sim.film import Film, Shot, shot_times_s
@@ -15,6 +18,7 @@ from tocsin.sim.network import Network
 from tocsin.sim.planning import add_planners
 from tocsin.sim.scenario import NodeFault, Scenario
 from tocsin.sim.station import Station
+from tocsin.sim.streets import with_streets
 from tocsin.sim.world import World
 
 
@@ -25,8 +29,10 @@ class Outcome:
     shots: list[Shot]
     links: list[tuple[int, int]]
     world: World
+    warnings: Warnings
     plans: Plans = ()
     exodus: Exodus | None = None
+    tracks: Sequence[Track] = ()  # Of the drones, which are the last of the world's sites.
 
 
 def simulate(
@@ -36,25 +42,18 @@ def simulate(
     until_confirmed: bool = False,
     attach: Callable[[Network, World], None] = lambda network, world: None,
 ) -> Outcome:
+    """`attach` may change the network before its first boot."""
     world = World(scenario, seed)
+    kit = scenario.node, scenario.hardware, scenario.radio
     start_wall_s = scenario.zoned_start.timestamp()
-    with Network(
-        world.sites,
-        scenario.node,
-        scenario.hardware,
-        scenario.radio,
-        world,
-        seed,
-        start_wall_s,
-        world.landscape,
-    ) as network:
+    with (
+        with_streets(scenario.people, world) as people,
+        Network(world.sites, *kit, world, seed, start_wall_s, world.landscape) as network,
+    ):
         chronicle, film = Chronicle(world, network), Film(network)
-        for station, burns_s in zip(network.stations, world.burns_s, strict=True):
-            if burns_s < math.inf:
-                network.loop.call_at(burns_s, station.burn)
-        for fault in scenario.faults:
-            _schedule(fault, network)
-        plans = add_planners(network, scenario.people) if scenario.people else []
+        _schedule_losses(world, network)
+        drones = add_drones(network, world, people)
+        plans = add_planners(network, people) if people else []
         attach(network, world)
         times_s = shot_times_s(world)
         for number, time_s in enumerate(times_s, start=1):
@@ -63,13 +62,25 @@ def simulate(
             progress(number / len(times_s))
             if until_confirmed and chronicle.first_confirmed_s is not None:
                 break
-        summary = _summary(world, network, chronicle, film.shots[-1])
-    moments = sorted(chronicle.moments, key=lambda moment: moment.time_s)
-    exodus = None
-    if scenario.people and chronicle.first_confirmed_s is not None:
-        exodus = evacuate(world, scenario.people, chronicle.first_confirmed_s, plans, seed)
-        summary["evacuation"] = exodus.summary() | {"plans": len({p.exits for _, p in plans})}
-    return Outcome(summary, moments, film.shots, network.channel.links, world, plans, exodus)
+        summary, exodus = _summary(world, network, chronicle, film.shots[-1]), None
+        moments = list(chronicle.moments)
+        if people and chronicle.first_confirmed_s is not None:
+            exodus = evacuate(world, people, chronicle.first_confirmed_s, plans, seed)
+            summary["evacuation"] = exodus.summary() | {"plans": len({p.exits for _, p in plans})}
+    warnings = list(warnings_of(scenario, film.shots))
+    moments = sorted([*moments, *aftermath(warnings, exodus)], key=lambda moment: moment.time_s)
+    if drones:
+        summary["drones"] = [drone.summary() for drone in drones]
+    links, tracks = network.channel.links, [drone.track for drone in drones]
+    return Outcome(summary, moments, film.shots, links, world, warnings, plans, exodus, tracks)
+
+
+def _schedule_losses(world: World, network: Network) -> None:
+    for station, burns_s in zip(network.stations, world.burns_s, strict=True):
+        if burns_s < math.inf:
+            network.loop.call_at(burns_s, station.burn)
+    for fault in world.scenario.faults:
+        _schedule(fault, network)
 
 
 def _schedule(fault: NodeFault, network: Network) -> None:
@@ -107,7 +118,7 @@ def _summary(world: World, network: Network, chronicle: Chronicle, last: Shot) -
     return {
         "scenario": scenario.name,
         "seed": network.seed,
-        "nodes": len(stations),
+        "nodes": len(stations) - len(scenario.drones),
         "simulated_s": last.time_s,
         "first_suspected_s": after_ignition(chronicle.first_suspected_s),
         "first_confirmed_s": after_ignition(chronicle.first_confirmed_s),

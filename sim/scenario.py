@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from tocsin.agents.config import BUILT_IN, Behaviour
+from tocsin.agents.drone.routing import Aircraft
 from tocsin.runtime.config import load_config
 from tocsin.runtime.geo import Place
 from tocsin.runtime.settings import Fraction, NonNegative, Positive, Problem, Section
@@ -100,6 +101,12 @@ class Fire(Event, frozen=True):
     place: Spot
 
 
+class Blockage(Event, frozen=True):
+    """A fallen tree or a crash. No fixed node sees it, and drivers only when they reach it."""
+
+    place: Spot
+
+
 class Haze(Spell, frozen=True):
     """Smoke from a distant fire."""
 
@@ -138,6 +145,22 @@ class Gauge(Section, frozen=True):
     def problems(self) -> Iterator[Problem]:
         if not self.logs:
             yield Problem("logs", "is empty", "name the gauge's or the buoy's files")
+
+
+class DroneBase(Section, frozen=True):
+    """A drone with a pilot who stands by."""
+
+    name: str = "drone"
+    place: Spot = Spot()
+    aircraft: Aircraft = Aircraft()
+    sight_m: Positive = 250.0  # How far its camera makes out flames or a blocked road.
+    pilot_s: NonNegative = 60.0  # From a proposal to the take-off.
+    zones: Path | None = None
+    authorised: tuple[str, ...] = ()
+
+    def problems(self) -> Iterator[Problem]:
+        if self.zones and not self.zones.exists():
+            yield Problem("zones", f"{self.zones} does not exist", "correct the path")
 
 
 class NodeFault(Spell, frozen=True, kw_only=True):
@@ -179,6 +202,8 @@ class Scenario(Section, frozen=True):
     faults: tuple[NodeFault, ...] = ()
     people: PeopleSettings | None = None
     risk: Risk = Risk()
+    drones: tuple[DroneBase, ...] = ()
+    blockages: tuple[Blockage, ...] = ()
 
     @property
     def duration_s(self) -> float:
@@ -189,7 +214,12 @@ class Scenario(Section, frozen=True):
         return self.start.replace(tzinfo=self.start.tzinfo or UTC)
 
     def problems(self) -> Iterator[Problem]:
-        for key in ("fires", "haze", "fog", "small_sources", "dust", "fireworks", "faults"):
+        if self.blockages and not self.people:
+            yield Problem("blockages", "need roads to block", "add `people`")
+        if self.people and not self.people.roads and (self.terrain.lcp or self.terrain.fuel):
+            yield Problem("people", "needs real roads on real terrain", "add roads, origins, exits")
+        spells = ("haze", "fog", "small_sources", "dust", "fireworks", "faults")
+        for key in ("fires", "blockages", *spells):
             for event in getattr(self, key):
                 if event.at_h >= self.duration_h:
                     what = f"hour {event.at_h:g} is after the end"

@@ -17,6 +17,7 @@ from tocsin.sim.hardware import BOOT_J, BOOT_S, BUSY_W, RESTART_CHARGE, Hardware
 from tocsin.sim.sensor import AWAKE_W, WARM_UP_S, SensorModel
 
 if TYPE_CHECKING:
+    from tocsin.sim.aircraft import Airframe
     from tocsin.sim.network import Network
     from tocsin.sim.sentinel import SimulatedBoard
 
@@ -54,6 +55,7 @@ class Station(Platform):
         self.woke = False  # Whether its last boot ended a halt.
         self._wake: asyncio.TimerHandle | None = None
         self.sentinel: SimulatedBoard | None = None
+        self.airframe: Airframe | None = None
         self._sensor_on_s = math.inf
         self._last_read: dict[str, float] = {}
         self._rtc = hardware.rtc

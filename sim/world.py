@@ -15,7 +15,7 @@ from tocsin.sim.coast import Recording, storm_in
 from tocsin.sim.fire import arrival_s
 from tocsin.sim.fuels import FUEL_MODELS
 from tocsin.sim.landscape import CELL_M, Points, build_landscape
-from tocsin.sim.scenario import Fire, Haze, Scenario, SmallSource, Spell
+from tocsin.sim.scenario import Fire, Haze, Scenario, SmallSource, Spell, Spot
 from tocsin.sim.smoke import CO_PPM_PER_UG_M3, Array, Plume, Puffs, steady_plume
 from tocsin.sim.weather import STEP_S, Weather
 
@@ -36,7 +36,11 @@ class World:
         self.landscape = landscape = build_landscape(scenario.terrain)
         random, end_s = Random(f"{seed} world"), scenario.duration_s
         self.sites = scenario.nodes.sites(landscape.origin, random)
+        if drone := next((site for site in self.sites if site.is_drone), None):
+            raise InputError(f"nodes.csv: '{drone.name}' is a drone; list it under `drones`")
         self._recordings = self._add_gauges()
+        for base in scenario.drones:
+            self._add_site(base.name, base.place, "drones", is_drone=True)
         self.storm = storm_in(list(self._recordings.values()))
         self.positions_m = [landscape.origin.offset_to(site.place) for site in self.sites]
         noise = np.random.default_rng(random.getrandbits(64))
@@ -51,12 +55,14 @@ class World:
         self.arrival_s = arrival_s(landscape, moisture, wind, self.ignitions, end_s)
         # Flames in the next cell are close enough: a node by the road burns too.
         beside_s = minimum_filter(self.arrival_s, size=3)
-        cells = [landscape.cell(*position_m) for position_m in self.positions_m]
+        grounded_m = zip(self.positions_m, self.sites, strict=True)
+        cells = [not site.is_drone and landscape.cell(*at_m) for at_m, site in grounded_m]
         self.burns_s = [float(beside_s[cell]) if cell else math.inf for cell in cells]
 
         self._smoke_by_step: dict[int, NDArray[np.floating]] = {}
         self._gasless_by_step: dict[int, NDArray[np.floating]] = {}
-        self._points_m = np.array([complex(*position_m) for position_m in self.positions_m])
+        self._moved_m: dict[int, complex] = {}
+        self.points_m = np.array([complex(*position_m) for position_m in self.positions_m])
         for source in scenario.small_sources:
             self._add_source(source, self._smoke_by_step)
         for source in scenario.fireworks:
@@ -68,9 +74,8 @@ class World:
         if station in self._recordings:
             return self._recordings[station].at(time_s)
         step, weather = int(time_s / STEP_S), self.weather
-        plumes, gasless = self._smoke_by_step.get(step), self._gasless_by_step.get(step)
-        smoke = self._haze_ug_m3.item(step) + (0.0 if plumes is None else plumes.item(station))
-        dust = self._dust_ug_m3.item(step) + (0.0 if gasless is None else gasless.item(station))
+        smoke, dust = self._local_ug_m3(station, step)
+        smoke, dust = smoke + self._haze_ug_m3.item(step), dust + self._dust_ug_m3.item(step)
         heat_c = FLAME_HEAT_C * math.exp(min(time_s - self.burns_s[station], 0) / FLAME_WARNING_S)
         air = {
             "pm25": weather.pm25_ug_m3.item(step) + smoke + dust,
@@ -79,9 +84,12 @@ class World:
             "humidity": weather.humidity_pct.item(step),
             "wind_speed": weather.wind_m_s,
         }
-        if self.scenario.people:  # Planners need a vane.
+        if self.scenario.people or self.scenario.drones:  # Planners and searches need a vane.
             air["wind_direction"] = (270 - math.degrees(cmath.phase(weather.wind.item(step)))) % 360
         return air
+
+    def move(self, station: int, point_m: complex) -> None:
+        self._moved_m[station] = point_m
 
     def exposure(self, time_s: float) -> tuple[float, float]:
         step = int(time_s / STEP_S)
@@ -96,6 +104,23 @@ class World:
             if source.at_s <= time_s <= source.until_s:
                 smoke += self._plume_of(source, axis_m + 1j * axis_m[:, None], step)
         return smoke
+
+    def _local_ug_m3(self, station: int, step: int) -> tuple[float, float]:
+        """With gas and without. A drone smells what a node on the ground below it would."""
+        if station not in self._moved_m:
+            plumes, gasless = self._smoke_by_step.get(step), self._gasless_by_step.get(step)
+            smoke = 0.0 if plumes is None else plumes.item(station)
+            return smoke, 0.0 if gasless is None else gasless.item(station)
+        at_m, time_s, fire = np.array([self._moved_m[station]]), step * STEP_S, 0.0
+        if self._plume and step in self._plume.steps:
+            fire = self._plume.at_points(step, at_m).item()
+        if fire >= NOTICEABLE_UG_M3:
+            self.fire_sensed_s[station] = min(self.fire_sensed_s[station], time_s)
+        small, gasless_ug_m3 = (
+            sum(self._plume_of(s, at_m, step).item() for s in kind if s.at_s <= time_s <= s.until_s)
+            for kind in (self.scenario.small_sources, self.scenario.fireworks)
+        )
+        return fire + small, gasless_ug_m3
 
     def _apply_haze_and_fog(self) -> None:
         weather = self.weather
@@ -138,25 +163,29 @@ class World:
 
     def _add_source(self, source: SmallSource, by_step: dict[int, NDArray[np.floating]]) -> None:
         steps = slice(int(source.at_s / STEP_S), int(source.until_s / STEP_S) + 1)
-        for step, smoke in enumerate(self._plume_of(source, self._points_m, steps), steps.start):
+        for step, smoke in enumerate(self._plume_of(source, self.points_m, steps), steps.start):
             by_step[step] = smoke + by_step.get(step, 0)
 
     def _add_fire(self) -> Plume:
         puffs = Puffs.of_fire(self.landscape, self.arrival_s, self.scenario.duration_s)
         plume = Plume(puffs, self.weather)
         for step in plume.steps:
-            smoke = plume.at_points(step, self._points_m)
+            smoke = plume.at_points(step, self.points_m)
             self._smoke_by_step[step] = smoke + self._smoke_by_step.get(step, 0)
             reached = smoke >= NOTICEABLE_UG_M3
             self.fire_sensed_s[reached] = np.minimum(self.fire_sensed_s[reached], step * STEP_S)
         return plume
 
     def _add_gauges(self) -> dict[int, Recording]:
-        scenario, origin, recordings = self.scenario, self.landscape.origin, {}
+        scenario, recordings = self.scenario, {}
         start_s = scenario.zoned_start.timestamp()
         for gauge in scenario.gauges:
-            if any(site.name == gauge.name for site in self.sites):
-                raise InputError(f"gauges: two nodes are called '{gauge.name}'; rename one")
             recordings[len(self.sites)] = Recording(gauge.logs, start_s, scenario.duration_s)
-            self.sites.append(Site(gauge.name, origin.moved(*gauge.place.metres_from(origin))))
+            self._add_site(gauge.name, gauge.place, "gauges")
         return recordings
+
+    def _add_site(self, name: str, spot: Spot, key: str, is_drone: bool = False) -> None:
+        if any(site.name == name for site in self.sites):
+            raise InputError(f"{key}: two nodes are called '{name}'; rename one")
+        origin = self.landscape.origin
+        self.sites.append(Site(name, origin.moved(*spot.metres_from(origin)), is_drone))

@@ -93,7 +93,7 @@ def replace_node(name: str, out: Path, sites: Sequence[Site] = ()) -> list[Path]
 
 
 def _enrol(authority: Authority, sites: Sequence[Site], out: Path) -> list[Path]:
-    enrolled = [authority.enrol(site.name, site.place) for site in sites]
+    enrolled = [authority.enrol_site(site) for site in sites]
     folders = [_new_folder(keys, out) for keys in enrolled]
     authority.save_root(out)
     for keys, folder in zip(enrolled, folders, strict=True):

@@ -34,13 +34,13 @@ from tocsin.runtime.messages import (
 )
 from tocsin.runtime.messages.learning import Estimate
 from tocsin.runtime.messages.public import Evacuation, RoadReport, ZonePlan
-from tocsin.runtime.messages.sensing import QUANTITIES
 from tocsin.runtime.settings import Problem
 
 CHARGE_MIN = 0.1
 PLANNING_S = 5.0  # On a Pi Zero 2 W: an assumption.
 PAUSE_S = (5.0, 60.0)  # After news. Whoever is first spares the others the work.
 REVIEW_S = 300.0
+SIGN_LINGERS_S = 3600.0  # After its report has lapsed: the witness may have burnt.
 BURNT_UG_M3 = 150.0  # A neighbour that fell silent in such smoke has probably burnt.
 
 
@@ -77,10 +77,11 @@ class Planner(Agent):
     def start(self) -> None:
         self._town, self._zones, self._town_id = load_town(self.settings)
         self._channels = channels_of(self.node)
-        self._witnesses: dict[NodeId, Heard[Report]] = {}
+        self._witnesses: dict[tuple[NodeId, int], Heard[Report]] = {}
         self._road_reports: dict[tuple[NodeId, int], Heard[RoadReport]] = {}
         self._plans: dict[NodeId, Heard[ZonePlan]] = {}
         self._places: dict[NodeId, Place] = {}
+        self._set_aside: set[tuple[NodeId, int]] = set()
         self._burnt: set[NodeId] = set()
         self._wind_from_deg: float | None = None
         self._emergency = self._busy = False
@@ -90,6 +91,8 @@ class Planner(Agent):
 
     @on
     def follow_hazards(self, hazards: Hazards) -> None:
+        answered = (v for v in hazards.verdicts if v.level in (Level.DISMISSED, Level.PLANNED))
+        self._set_aside = {episode for verdict in answered for episode in verdict.episodes}
         self._emergency = any(
             v.level is Level.CONFIRMED and v.hazard is not Hazard.SMOKE for v in hazards.verdicts
         )
@@ -98,7 +101,9 @@ class Planner(Agent):
     @on
     def note_witness(self, heard: Heard[Report]) -> None:
         if heard.message.hazard is Hazard.WILDFIRE:
-            self._witnesses[heard.origin] = heard
+            since_s = self.now_s - SIGN_LINGERS_S
+            self._witnesses = {k: h for k, h in self._witnesses.items() if h.expires_s > since_s}
+            self._witnesses[heard.origin, heard.key] = heard
 
     @on
     def note_road(self, heard: Heard[RoadReport]) -> None:
@@ -141,8 +146,8 @@ class Planner(Agent):
         self._road_reports = {
             k: h for k, h in self._road_reports.items() if k[0] not in revoked.ids
         }
+        self._witnesses = {k: h for k, h in self._witnesses.items() if k[0] not in revoked.ids}
         for node_id in revoked.ids:
-            self._witnesses.pop(node_id, None)
             self._plans.pop(node_id, None)
 
     def _review_soon(self, rest_s: float) -> None:
@@ -152,13 +157,11 @@ class Planner(Agent):
             self._timer.set(min(due_s, self._timer.due_s or due_s))
 
     def _signs(self) -> list[Sign]:
-        heat = QUANTITIES.index("temperature")
         witnessed = [
-            Sign(
-                place_of(h), h.role != "node" or any(e.quantity == heat for e in h.message.evidence)
-            )
-            for h in self._witnesses.values()
-            if self.now_s < h.expires_s + Report.lifetime_s and not h.message.doubt
+            Sign(place_of(h), h.message.is_of_flames)
+            for episode, h in self._witnesses.items()
+            if self.now_s < h.expires_s + SIGN_LINGERS_S
+            and not (h.message.doubt or episode in self._set_aside)
         ]
         return witnessed + [Sign(self._places[n], True) for n in self._burnt & self._places.keys()]
 

@@ -16,6 +16,7 @@ from tocsin.runtime.messages.public import RoadReport
 
 HALF_LIFE_S = 1800.0
 SLOWDOWN_MAX = 20.0
+BLOCKED_S = 1800.0  # What a blockage adds to a drive, however short the piece of road.
 NEIGHBOUR_SHARE = 0.5  # Of a slowdown, for the links that meet the reported ones.
 FLAMES_CAUTION = 30.0
 SMOKE_CAUTION = 4.0
@@ -49,11 +50,11 @@ def road_state(
         if report.closed and heard.role == "operator":
             unsafe_s[links] = 0
         slowdown = SLOWDOWN_MAX if report.closed else min(report.slowdown, SLOWDOWN_MAX)
-        extra = (slowdown - 1) * 0.5 ** ((now_s - heard.sent_s) / HALF_LIFE_S)
         junctions = np.union1d(roads.tail[links], roads.head[links])
-        share = NEIGHBOUR_SHARE * (np.isin(roads.tail, junctions) | np.isin(roads.head, junctions))
-        share[links] = 1
-        caution = np.maximum(caution, 1 + extra * share)
+        beside = np.isin(roads.tail, junctions) | np.isin(roads.head, junctions)
+        extra = (slowdown - 1) * NEIGHBOUR_SHARE * beside
+        extra[links] = np.maximum(slowdown - 1, report.closed * BLOCKED_S / roads.travel_s[links])
+        caution = np.maximum(caution, 1 + extra * 0.5 ** ((now_s - heard.sent_s) / HALF_LIFE_S))
     return unsafe_s, caution
 
 

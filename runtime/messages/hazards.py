@@ -94,6 +94,11 @@ class Report(Shared, frozen=True):
         return any(QUANTITIES[each.quantity] == "temperature" for each in self.evidence)
 
     @property
+    def is_of_flames(self) -> bool:
+        """Fire that was seen or felt at its place, rather than smoke that drifted there."""
+        return self.hazard is Hazard.WILDFIRE and (self.feels_heat or not self.evidence)
+
+    @property
     def reason(self) -> str:
         seen = "; ".join(map(str, self.evidence)) or "seen directly"
         return f"{seen}, {_DOUBTS[self.doubt]}" if self.doubt else seen

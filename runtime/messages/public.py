@@ -92,7 +92,7 @@ class RoadReport(Shared, frozen=True):
     road: str = ""
     place: Place | None = None
     slowdown: Annotated[float, msgspec.Meta(ge=1)] = 1.0
-    closed: bool = False  # From anybody but an operator, this is only the worst slowdown.
+    closed: bool = False  # From anybody but an operator, this only makes the road dear.
 
 
 class ZonePlan(Shared, frozen=True):

@@ -24,7 +24,7 @@ _HERE = Path(__file__).parent
 
 def write_report(outcome: Outcome, folder: Path) -> Path:
     body, script = ((_HERE / name).read_text("utf-8") for name in ("body.html", "report.js"))
-    script += (_HERE / "traffic.js").read_text("utf-8")
+    script += "".join((_HERE / name).read_text("utf-8") for name in ("traffic.js", "drones.js"))
     page = render_page(f"Tocsin: {outcome.world.scenario.name}", body, script, _data(outcome))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / REPORT_NAME).write_text(page, "utf-8")
@@ -81,8 +81,13 @@ def _tiles(outcome: Outcome) -> list[tuple[str, str]]:
     return [
         *(after_ignition if outcome.world.scenario.fires else ()),
         (str(summary["false_confirmed"]), "false alarms confirmed"),
+        *([_exodus_tile(summary["evacuation"])] if "evacuation" in summary else ()),
         (f"{summary['burnt']} of {summary['nodes']}", "nodes lost to the fire"),
     ]
+
+
+def _exodus_tile(town: dict[str, Any]) -> tuple[str, str]:
+    return f"{town['out']:,} of {town['households']:,}", "households got out"
 
 
 def _data(outcome: Outcome) -> dict[str, Any]:
@@ -110,6 +115,15 @@ def _data(outcome: Outcome) -> dict[str, Any]:
         "nodes": [
             {"name": site.name, "x": round(east_m), "y": round(north_m)}
             for site, (east_m, north_m) in zip(world.sites, world.positions_m, strict=True)
+            if not site.is_drone
+        ],
+        "drones": [
+            {"name": base.name, "track": [_fix(*fix) for fix in track]}
+            for base, track in zip(scenario.drones, outcome.tracks, strict=True)
+        ],
+        "blockages": [
+            _fix(each.at_s, complex(*each.place.metres_from(world.landscape.origin)), False)
+            for each in scenario.blockages
         ],
         "links": _drawn_links(outcome),
         "events": outcome.moments[:EVENTS_MAX],
@@ -119,16 +133,24 @@ def _data(outcome: Outcome) -> dict[str, Any]:
     }
 
 
+def _fix(time_s: float, at_m: complex, flying: bool) -> tuple[int, int, int, int]:
+    return round(time_s), round(at_m.real), round(at_m.imag), int(flying)
+
+
 def _shot(shot: Shot, world: World) -> dict[str, Any]:
+    fixed = len(shot.nodes) - len(world.scenario.drones)
+    rows = shot.nodes[:fixed]
     return {
         "time": shot.time_s,
         "smoke": smoke_picture(world, shot.time_s),
-        "nodes": [[round(v, 4) if isinstance(v, float) else v for v in row] for row in shot.nodes],
+        "nodes": [[round(v, 4) if isinstance(v, float) else v for v in row] for row in rows],
         "hazards": [
             {
                 "label": f"{str(verdict.hazard).capitalize()} {verdict.level}",
                 "level": verdict.level,
-                "witnesses": [node_id - 1 for node_id in verdict.witnesses],
+                "witnesses": [node_id - 1 for node_id in verdict.witnesses if node_id <= fixed],
+                "count": len(verdict.witnesses),
+                "at": world.landscape.origin.offset_to(verdict.place),
                 "reason": verdict.reason,
             }
             for verdict in shot.verdicts
@@ -148,10 +170,10 @@ def _view(world: World) -> tuple[float, float, float]:
 
 def _drawn_links(outcome: Outcome) -> list[tuple[int, int]]:
     """Of the links that work both ways."""
-    at_m, working = outcome.world.positions_m, set(outcome.links)
+    at_m, sites, working = outcome.world.positions_m, outcome.world.sites, set(outcome.links)
     reach: dict[int, list[tuple[float, int]]] = {}
     for a, b in outcome.links:
-        if (b, a) in working:
+        if (b, a) in working and not (sites[a].is_drone or sites[b].is_drone):
             reach.setdefault(a, []).append((math.dist(at_m[a], at_m[b]), b))
     nearest = ((a, b) for a, others in reach.items() for _, b in sorted(others)[:LINKS_PER_NODE])
     return sorted({(min(link), max(link)) for link in nearest})

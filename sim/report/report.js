@@ -8,6 +8,8 @@ const STATES = {
 
 const shots = DATA.shots.map((shot) => ({
   ...shot,
+  hazards: shot.hazards.map((hazard) => // One that only a drone has seen has no node to circle.
+    (hazard.witnesses.length ? hazard : { ...hazard, points: [{ x: hazard.at[0], y: hazard.at[1] }] })),
   nodes: shot.nodes.map((row) => Object.fromEntries(DATA.fields.map((key, i) => [key, row[i]]))),
 }));
 const slider = byId("slider");
@@ -47,6 +49,9 @@ const charts = {
 };
 
 const showTraffic = DATA.evacuation ? trafficPainter(DATA.evacuation) : () => {};
+const showDrones = dronePainter(DATA.drones, DATA.blockages);
+if (!DATA.drones.length) document.querySelectorAll(".of-drones").forEach((each) => each.remove());
+if (!DATA.blockages.length) document.querySelectorAll(".of-blockages").forEach((each) => each.remove());
 if (!DATA.evacuation) document.querySelectorAll(".of-people").forEach((each) => each.remove());
 
 async function firePainter() {
@@ -82,14 +87,15 @@ function show(index) {
   Object.values(charts).forEach((each) => each.seek(shot.time));
   DATA.events.forEach(([time], i) => byId("events").children[i].classList.toggle("later", time > shot.time));
   showTraffic(index);
+  showDrones(shot.time);
   showBelief(shot);
   showNode(shot);
 }
 
 function showBelief({ hazards }) {
-  const lines = hazards.flatMap(({ label, level, witnesses, reason }) => [
+  const lines = hazards.flatMap(({ label, level, count, reason }) => [
     html("p", { class: `key ${level}` }, html("b", {}, label),
-      witnesses.length === 1 ? ", on the word of one node" : `, on the word of ${witnesses.length} nodes`),
+      count === 1 ? ", on the word of one witness" : `, on the word of ${count} witnesses`),
     html("p", { class: "soft" }, reason),
   ]);
   byId("belief").replaceChildren(...(lines.length ? lines : [html("p", { class: "key calm" }, "No hazard reported.")]));

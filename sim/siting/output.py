@@ -24,7 +24,7 @@ def write_placement(placement: Placement, draft: Draft, out: Path) -> dict[str, 
     """Writes `FILES` in `out`, and returns their paths by what they are."""
     scenario_file, sites_file, plot_file = (out / name for name in FILES)
     out.mkdir(parents=True, exist_ok=True)
-    rows = [(name, f"{at.lat:.6f}", f"{at.lon:.6f}") for name, at in placement.sites]
+    rows = [(name, f"{at.lat:.6f}", f"{at.lon:.6f}") for name, at, _ in placement.sites]
     write_table(sites_file, ("name", "lat", "lon"), rows)
 
     scenario, changes = draft.scenario, {"nodes": {"csv": str(sites_file.resolve())}}

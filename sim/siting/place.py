@@ -67,7 +67,7 @@ class Placement:
             "held_out_fires": len(self.held_out.fires_m),
             "sites": [
                 {"name": name, "lat": round(at.lat, 6), "lon": round(at.lon, 6)}
-                for name, at in self.sites
+                for name, at, _ in self.sites
             ],
             "links": [[self.sites[end].name for end in link] for link in self.links],
             "curve": [

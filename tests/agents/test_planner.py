@@ -118,6 +118,14 @@ def test_only_an_operator_closes_and_a_report_spreads_and_ages(files):
     assert np.isinf(road_state(roads, [heard(report, "operator")], 7 * 3600)[0]).all()
 
 
+def test_a_blockage_costs_half_an_hour_however_short_its_piece_of_road(files):
+    roads = load_town(files)[0].roads
+    roads = dataclasses.replace(roads, travel_s=roads.travel_s / 100)
+    caution = road_state(roads, [heard(RoadReport("West Road", closed=True))], 0)[1]
+    west = roads.names.index("West Road")
+    assert (caution[west] - 1) * roads.travel_s[west] == pytest.approx(1800)
+
+
 def test_flames_make_the_roads_downwind_dearer(files):
     roads = load_town(files)[0].roads
     west = roads.names.index("West Road")

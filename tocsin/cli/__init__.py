@@ -22,6 +22,7 @@ COMMANDS = (
     "alert",
     "road",
     "feedback",
+    "observe",
     "train",
     "init",
     "node",

@@ -30,6 +30,7 @@ EXTRA_OF_PACKAGE = {
     "rasterio": "sim",
     "scipy": "sim",
     "shapely": "drone",
+    "pymavlink": "drone",
     "onnx": "train",
     "torch": "train",
 }

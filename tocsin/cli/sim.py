@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 EXODUS = "{out:,} of {households:,} households got out; the fire caught {caught:,}."
 TIMELINE_LINES = 16
 COLOURS = {"ignition": "red", "suspected": "yellow", "confirmed": "bright_red", "informed": "green"}
-COLOURS |= {"peak": "blue"}
+COLOURS |= {"peak": "blue", "drone": "cyan", "warning": "magenta", "exodus": "green"}
 
 
 @click.command(epilog="Example: tocsin sim examples/two-fires.yaml --seed 7 --out out/two")
@@ -83,7 +83,7 @@ def _run(scenario_file: Path | None, seed: int, out: Path, as_json: bool, **hook
         except InputError as error:
             raise InputError(f"{scenario_file}: {error}") from None
     report = write_report(outcome, out)
-    write_alerts(outcome, out / "alerts")
+    write_alerts(outcome.warnings, out / "alerts")
     if as_json:
         print_json({**outcome.summary, "report": str(report)})
     else:

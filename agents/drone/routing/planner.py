@@ -33,7 +33,7 @@ def _round_trip(airspace: Airspace, aircraft: Aircraft, flight: Flight) -> Route
     if flight.home is None or (flight.land and flight.home == flight.goal):
         return route
     back = replace(
-        _onward(flight, route, aircraft), goal=flight.home, land=True, stay_s=0.0, risks=()
+        onward(flight, route, aircraft), goal=flight.home, land=True, stay_s=0.0, risks=()
     )
     try:
         return replace(route, way_home=_checked(airspace, aircraft, back))
@@ -59,7 +59,7 @@ def _one_way(airspace: Airspace, aircraft: Aircraft, flight: Flight) -> Route:
     # Perhaps it is inside a zone, or cannot be out of one by the time that starts.
     if not (holding := walls_over(given, AHEAD_S)) or not (escape := way_out(given, holding)):
         raise _refusal(given)
-    given = Conditions(airspace, aircraft, _onward(flight, escape, aircraft))
+    given = Conditions(airspace, aircraft, onward(flight, escape, aircraft))
     if not (waypoints := find_course(given)):
         error = _refusal(given)
         raise NoRouteError(str(error), error.blocking, escape if flight.height_m > 0 else None)
@@ -80,7 +80,7 @@ def _refusal(given: Conditions) -> NoRouteError:
     return no_route(given, find_course(endless, with_risks=False))
 
 
-def _onward(flight: Flight, flown: Route, aircraft: Aircraft) -> Flight:
+def onward(flight: Flight, flown: Route, aircraft: Aircraft) -> Flight:
     last = flown.waypoints[-1]
     battery = flight.battery - flown.airborne_s / (60 * aircraft.endurance_min)
     return replace(
