@@ -38,7 +38,8 @@ def annealed(town: Town, seed: int = 1) -> list[Route]:
     # The energy knows no queue that the fire overtakes, so the best few are tried in traffic.
     best = sorted(repaired, key=lambda chosen: energy[np.ix_(chosen, chosen)].sum())[:READS_DRIVEN]
     plans = [
-        route_the_rest(town, [route for c in chosen for route in choices[c]]) for chosen in best
+        route_the_rest(town, [route for c in chosen for route in choices[c].routes(town)])
+        for chosen in best
     ]
     return min(plans, key=lambda routes: drive(town, routes).merit)
 

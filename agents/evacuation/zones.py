@@ -1,11 +1,12 @@
 """A plan as one destination for each zone of homes: coarse, but it fits a radio frame."""
 
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
-from tocsin.agents.evacuation.roads import Array, Indexes, plane
+from tocsin.agents.evacuation.roads import Array, Indexes, Tree, plane
 from tocsin.agents.evacuation.town import Route, Town
 
 ZONES = 40
@@ -32,8 +33,23 @@ def zones_of(town: Town) -> Indexes:
     return zones
 
 
-def choices_of(town: Town, zones: Indexes) -> tuple[list[list[Route]], Indexes]:
-    """For each zone and nearby destination, the routes of its homes; and each choice's zone."""
+class Choice(NamedTuple):
+    """The homes of one zone, all bound for one destination."""
+
+    destination: int
+    homes: Indexes
+    tree: Tree
+
+    def routes(self, town: Town) -> list[Route]:
+        paths = map(self.tree.links_from, town.origin_at[self.homes].tolist())
+        return [
+            Route(home, self.destination, path, town.origins[home].vehicles)
+            for home, path in zip(self.homes.tolist(), paths, strict=True)
+        ]
+
+
+def choices_of(town: Town, zones: Indexes) -> tuple[list[Choice], Indexes]:
+    """One for each zone and nearby destination; and each choice's zone."""
     trees = [town.roads.quickest(town.cost_s, [at]) for at in town.destination_at.tolist()]
     choices, zone_of = [], []
     for zone in range(zones.max() + 1):
@@ -42,35 +58,21 @@ def choices_of(town: Town, zones: Indexes) -> tuple[list[list[Route]], Indexes]:
         reached = np.isfinite(cost_s).sum(axis=1)
         ranked = np.lexsort((np.nan_to_num(cost_s, posinf=0).sum(axis=1), -reached))
         for d in (d for d in ranked[:CHOICES_PER_ZONE].tolist() if reached[d] == reached.max() > 0):
-            homes = inside[np.isfinite(cost_s[d])].tolist()
-            paths = map(trees[d].links_from, town.origin_at[homes].tolist())
-            choices.append(
-                [
-                    Route(o, d, path, town.origins[o].vehicles)
-                    for o, path in zip(homes, paths, strict=True)
-                ]
-            )
+            choices.append(Choice(d, inside[np.isfinite(cost_s[d])], trees[d]))
             zone_of.append(zone)
     return choices, np.array(zone_of, np.intp)
 
 
-def energy_of(town: Town, choices: list[list[Route]]) -> Array:
+def energy_of(town: Town, choices: list[Choice]) -> Array:
     """Vehicle-seconds: each choice's own on the diagonal, and off it what two cost together."""
-    roads, cost_s = town.roads, town.cost_s
-    load = np.zeros((len(choices), len(roads.tail)))
+    roads, vehicles = town.roads, town.vehicles
+    own, load = _driven(town, choices)
     sheltered = np.zeros((len(choices), len(town.destinations)))
-    own = np.zeros(len(choices))
-    for choice, routes in enumerate(choices):
-        for origin, destination, path, vehicles in routes:
-            links, spoken = list(path), town.destinations[destination].languages
-            load[choice, links] += vehicles
-            sheltered[choice, destination] += vehicles
-            urgency = 1 + URGENT_S / max(town.unsafe_s[links[:1]].min(initial=np.inf), URGENT_S)
-            late = (np.cumsum(roads.travel_s[links]) > town.unsafe_s[links]).any()
-            unheard = bool(spoken) and town.origins[origin].language not in {"", *spoken}
-            own[choice] += vehicles * (
-                urgency * cost_s[links].sum() + LATE_S * late + LANGUAGE_S * unheard
-            )
+    for choice, (destination, homes, _) in enumerate(choices):
+        sheltered[choice, destination] = vehicles[homes].sum()
+        if spoken := town.destinations[destination].languages:
+            unheard = [town.origins[home].language not in {"", *spoken} for home in homes]
+            own[choice] += LANGUAGE_S * vehicles[homes][unheard].sum()
     # A queue of n vehicles waits n² / 2 headways.
     shared = (load * town.caution / roads.vehicles_per_s / 2) @ load.T
     # The fuller a shelter, the dearer. What overflows all the same is sent on afterwards.
@@ -80,13 +82,43 @@ def energy_of(town: Town, choices: list[list[Route]]) -> Array:
     return np.asarray(np.diag(own) + shared + (sheltered * per_place) @ sheltered.T)
 
 
+def _driven(town: Town, choices: list[Choice]) -> tuple[Array, Array]:
+    """For each choice: what its trips cost on empty roads, and its vehicles on each link."""
+    roads, at_home = town.roads, town.vehicles
+    leaving = np.zeros((len(choices), len(roads.junctions_m)))
+    for row, each in zip(leaving, choices, strict=True):
+        np.add.at(row, town.origin_at[each.homes], at_home[each.homes])
+    onward = np.full((len(town.destinations), len(roads.junctions_m)), -1)
+    for destination, tree in {each.destination: each.tree for each in choices}.items():
+        onward[destination] = tree.link
+
+    # A trip is all of a choice's vehicles at one junction. All trips take each step together.
+    choice, start = leaving.nonzero()
+    vehicles, cost_s = leaving[choice, start], town.cost_s
+    goal = np.array([each.destination for each in choices], np.intp)[choice]
+    link = onward[goal, start]
+    urgency = 1 + URGENT_S / np.maximum(town.unsafe_s[link], URGENT_S)
+    spent_s, clock_s, late = np.zeros(len(link)), np.zeros(len(link)), np.zeros(len(link), bool)
+    load, trips = np.zeros((len(choices), len(roads.tail))), np.arange(len(link))
+    while len(trips := trips[link >= 0]):
+        link = link[link >= 0]
+        np.add.at(load, (choice[trips], link), vehicles[trips])
+        spent_s[trips] += cost_s[link]
+        clock_s[trips] += roads.travel_s[link]
+        late[trips] |= clock_s[trips] > town.unsafe_s[link]
+        link = onward[goal[trips], roads.head[link]]
+    own = np.zeros(len(choices))
+    np.add.at(own, choice, vehicles * (urgency * spent_s + LATE_S * late))
+    return own, load
+
+
 class ZonePlanner:
     """Weighs plans on the roads as they are now. A plan is each zone's destination, as a byte."""
 
     def __init__(self, town: Town, zones: Indexes) -> None:
         self.choices, self._zone = choices_of(town, zones)
         self._count = int(zones.max()) + 1
-        self._destination = np.array([routes[0].destination for routes in self.choices], np.intp)
+        self._destination = np.array([choice.destination for choice in self.choices], np.intp)
         self._energy = energy_of(town, self.choices)
 
     def chosen(self, plan: bytes) -> Indexes | None:
