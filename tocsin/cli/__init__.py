@@ -8,38 +8,18 @@ from tocsin import __version__
 from tocsin.cli.shell import Commands
 
 # Each is the function of that name in the module of that name.
-COMMANDS = (
-    "sim",
-    "scenario",
-    "place",
-    "sweep",
-    "detect",
-    "impute",
-    "mine",
-    "evacuate",
-    "route",
-    "forecast",
-    "alert",
-    "road",
-    "feedback",
-    "observe",
-    "train",
-    "init",
-    "node",
-    "check",
-    "status",
-    "size",
-    "export",
-    "update",
-    "mesh",
-    "gateway",
-    "drill",
-)
+COMMANDS = {
+    "Plan a network": ("sim", "scenario", "place", "size", "sweep", "evacuate"),
+    "Install nodes": ("init", "check", "node", "status", "export", "update", "mesh"),
+    "Operate a network": ("gateway", "alert", "road", "drill", "feedback"),
+    "Fly drones": ("route", "forecast", "observe"),
+    "Study sensor logs": ("detect", "impute", "mine", "train"),
+}
 
 
 @click.group(
     cls=Commands,
-    names=COMMANDS,
+    sections=COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="tocsin")

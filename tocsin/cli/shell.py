@@ -4,7 +4,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -60,9 +60,10 @@ class BadInput(click.ClickException):
 class Commands(click.Group):
     """Imports only the command that runs. A user's error becomes a message and status 2."""
 
-    def __init__(self, *arguments: Any, names: Sequence[str], **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self._names = names
+    def __init__(self, sections: Mapping[str, Sequence[str]], **options: Any) -> None:
+        super().__init__(**options)
+        self._sections = sections
+        self._names = [name for names in sections.values() for name in names]
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._names)
@@ -72,6 +73,15 @@ class Commands(click.Group):
         for name in [cmd_name] if cmd_name in self._names else self._names:
             self.add_command(getattr(import_module(f"tocsin.cli.{name}"), name), name)
         return super().get_command(ctx, cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self._names))
+        for title, names in self._sections.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{each.name:{width}}", each.get_short_help_str(200)) for each in commands]
+                )
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
