@@ -1,5 +1,6 @@
 """Smoke as Gaussian puffs that ride the wind and spread as they go."""
 
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,13 +42,15 @@ class Puffs(NamedTuple):
         burnt_kg = np.array([_burnt_kg_m2(n) for n in landscape.fuel[rows, columns].tolist()])
         step_g = burnt_kg * CELL_M**2 * PM25_G_PER_KG * GROUND_SHARE * STEP_S / CELL_BURNS_S
 
-        released = []
-        for step in range(int(lit_s[0] / STEP_S), int(until_s / STEP_S) + 1):
-            alight = slice(*np.searchsorted(lit_s, (step * STEP_S - CELL_BURNS_S, step * STEP_S)))
-            centres_m, masses_g, block_m = _blocks(at_m[alight], step_g[alight])
-            ones = np.ones(len(masses_g), int)
-            released.append((step * ones, centres_m, masses_g, block_m / 2 * ones))
-        return cls(*map(np.concatenate, zip(*released, strict=True)))
+        steps = np.arange(int(lit_s[0] / STEP_S), int(until_s / STEP_S) + 1)
+        alight = np.searchsorted(lit_s, (steps * STEP_S - CELL_BURNS_S, steps * STEP_S)).tolist()
+        blocks = map(_Blocks(at_m, step_g).of, map(slice, *alight))
+        centres_m, masses_g, sides_m = zip(*blocks, strict=True)
+        counts = list(map(len, masses_g))
+        widths_m = np.repeat(sides_m, counts) / 2
+        return cls(
+            steps.repeat(counts), np.concatenate(centres_m), np.concatenate(masses_g), widths_m
+        )
 
 
 class Plume:
@@ -67,9 +70,11 @@ class Plume:
     def on_grid(self, step: int, axis_m: Array) -> NDArray[np.float32]:
         """A round puff is a product of two curves, so the whole map is one matrix product."""
         centres_m, peaks, sharpness = self._aloft(step)
-        east = _bell((axis_m[:, None] - centres_m.real).astype(np.float32) ** 2, sharpness)
-        north = _bell((axis_m[:, None] - centres_m.imag).astype(np.float32) ** 2, sharpness)
-        return np.asarray((north * peaks) @ east.T)
+        axis = axis_m.astype(np.float32)[:, None]
+        east = _bell((axis - centres_m.real.astype(np.float32)) ** 2, sharpness)
+        north = _bell((axis - centres_m.imag.astype(np.float32)) ** 2, sharpness)
+        north *= peaks
+        return np.asarray(north @ east.T)
 
     def _aloft(self, step: int) -> tuple[Points, NDArray[np.float32], NDArray[np.float32]]:
         puffs, weather = self._puffs, self._weather
@@ -99,23 +104,33 @@ def _spread(path_m: Array, width_m: Array | float, depth_m: float) -> tuple[Arra
 
 
 def _bell(squares_m2: NDArray[np.floating], sharpness: NDArray[np.floating]) -> NDArray[np.float32]:
+    """It overwrites `squares_m2`."""
+    squares_m2 *= sharpness
     # Cut off before the tail turns into denormal numbers, which are slow.
-    return np.asarray(np.exp(np.maximum(squares_m2 * sharpness, -30)))
+    return np.asarray(np.exp(squares_m2.clip(-30, 0, out=squares_m2), out=squares_m2))
 
 
+@cache
 def _burnt_kg_m2(fuel_number: int) -> float:
     """The fine fuel and half of the 10 h sticks burn in the front."""
     fine, sticks, _, herb, woody = FUEL_MODELS[fuel_number].loads_lb_ft2
     return (fine + sticks / 2 + herb + woody) * KG_M2_PER_LB_FT2
 
 
-def _blocks(at_m: Points, mass_g: Array) -> tuple[Points, Array, float]:
-    block_m = BLOCK_MIN_M
-    while True:
-        blocks, member = np.unique(np.round(at_m / block_m), return_inverse=True)
-        if len(blocks) <= SOURCES_MAX:
-            break
-        block_m *= 1.5
-    totals_g = np.bincount(member, mass_g)
-    east_m, north_m = (np.bincount(member, mass_g * part) for part in (at_m.real, at_m.imag))
-    return np.asarray((east_m + 1j * north_m) / totals_g), totals_g.astype(float), block_m
+class _Blocks:
+    """Burning cells, merged in the smallest squares of which there are few enough."""
+
+    def __init__(self, at_m: Points, mass_g: Array) -> None:
+        self._weights = mass_g, mass_g * at_m.real, mass_g * at_m.imag
+        self._block_of = cache(lambda side_m: np.unique_inverse(np.round(at_m / side_m))[1])
+
+    def of(self, cells: slice) -> tuple[Points, Array, float]:
+        """Their centres, masses and side."""
+        side_m = BLOCK_MIN_M
+        while True:
+            member = self._block_of(side_m)[cells]
+            if len(used := np.bincount(member).nonzero()[0]) <= SOURCES_MAX:
+                break
+            side_m *= 1.5
+        mass_g, east, north = [np.bincount(member, each[cells])[used] for each in self._weights]
+        return np.asarray((east + 1j * north) / mass_g), mass_g.astype(float), side_m

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 
 import networkx
 import numpy as np
@@ -130,8 +131,10 @@ class Search:
         steps = max(sweeps * min(len(sites), FULL_EFFORT_NODES), 2 * len(sites))
         warmest_s = WARMTH * max(HORIZON_S - best_s, 1) / len(sites)
         for temperature_s in np.geomspace(warmest_s, warmest_s / 50, steps):
-            others = sites[1:]
-            options = self._joinable(others)
+            lifted, *others = sites
+            # If the lifted node's neighbours outlive any one loss, so does all the rest.
+            beside = list(compress(others, self.linked(lifted)[others]))
+            options = self._joinable(others, networkx.is_biconnected(self.mesh(beside)))
             luck_s = temperature_s * self._random.gumbel(size=len(options))
             sites = [*others, int(options[(self._costs_s(others, options) - luck_s).argmin()])]
             if (cost_s := self.cost_s(sites)) < best_s:
