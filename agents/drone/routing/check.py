@@ -68,9 +68,10 @@ def _intrusions(route: Route, airspace: Airspace) -> Iterator[Violation]:
         return
     legs = list(_legs(route))
     ends = degrees(route.waypoints[0].place, *(end.place for leg in legs for end in leg))[1:]
+    flown = track(points)
     for wall in walls:
         # Metres are true at the point of the track that is nearest to the zone.
-        closest = shapely.shortest_line(track(points), wall.zone.outline)
+        closest = shapely.shortest_line(flown, wall.zone.outline)
         scale = metres_per_degree(shapely.get_coordinates(closest)[0, 1])
         outline = shapely.transform(wall.zone.outline, scale.__mul__)
         lines = shapely.linestrings(ends.reshape(-1, 2, 2) * scale + [(0, 0), (0, 1e-6)])

@@ -3,9 +3,6 @@
 import math
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tocsin.agents.drone.routing.aircraft import Aircraft
 from tocsin.agents.drone.routing.airspace import Airspace
 from tocsin.agents.drone.routing.route import Flight
@@ -92,10 +89,6 @@ class Conditions:
         for level_m in levels_m:
             walls &= self.between(level_m, level_m)
         return walls
-
-    def flags(self, walls: int) -> NDArray[np.bool_]:
-        packed = np.frombuffer(walls.to_bytes(len(self.walls) // 8 + 1, "little"), np.uint8)
-        return np.unpackbits(packed, bitorder="little").view(bool)
 
 
 def bits(walls: int) -> Iterator[int]:

@@ -43,8 +43,8 @@ def find_course(given: Conditions, with_risks: bool = True) -> list[Waypoint] | 
         levels_m = given.levels_m()
         solid = given.solid(levels_m)
         points = np.concatenate([ends, *_stations(given, ends, levels_m, solid), *dodges])
-        joined = graph.with_points(points, given.flags(solid))
-        given.crossed = [given.walls[bit] for bit in joined.direct]
+        joined = graph.with_points(points, solid)
+        given.crossed = [given.walls[bit] for bit in sorted(bits(joined.direct))]
         if joined.inside[joined.goal] & solid:
             return None
         if not (states := Search(given, joined, levels_m, risks).run()):
@@ -71,9 +71,9 @@ def _stations(given: Conditions, ends: Array, levels_m: list[float], solid: int)
     """Places on the straight line, between walls, at which to change level or to wait."""
     if len(levels_m) == 1 and not given.timed:
         return []
-    _, crossed = given.airspace.graph.outlines.crossings(ends[:1], ends[1:])
+    (crossed,) = given.airspace.graph.outlines.crossings(ends[:1], ends[1:])
     passable = given.between(min(levels_m), max(levels_m)) & ~solid
-    shapes = [given.walls[bit].shape for bit in bits(passable) if bit in crossed]
+    shapes = [given.walls[bit].shape for bit in bits(passable & crossed)]
     if len(shapes) < 2:
         return []
     edges = sorted(edge for shape in shapes for span in shares_inside(ends, shape) for edge in span)

@@ -6,7 +6,9 @@ stretch of the map, so everything stays in degrees.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from operator import or_
 
 import numpy as np
 import shapely
@@ -17,9 +19,8 @@ from tocsin.agents.drone.zones.shapes import Array
 from tocsin.runtime.geo import METRES_PER_DEGREE
 
 Indices = NDArray[np.intp]
-# The vertex reached, the line's number, and metres east and north.
+# The vertex reached, the walls touched, and metres east and north.
 Link = tuple[int, int, float, float]
-Links = dict[int, list[Link]]
 
 CELLS_AT_ONCE = 200_000
 
@@ -37,30 +38,37 @@ class Outlines:
         self._sides[:, np.cumsum(sizes) - 1] = [[0], [0], [1]]  # No side leads to the next ring.
         self._shapes = np.array([wall.shape for wall in walls], object)
         self._boxes = shapely.bounds(self._shapes).reshape(-1, 4).T
-        self._first = first
+        self._first, self._count = first, first + len(walls)
 
-    def crossings(self, starts: Array, ends: Array) -> tuple[Indices, Indices]:
-        """Pairs of a line and a wall whose outline it crosses."""
-        ends_xy = np.concatenate([starts.T, ends.T])
-        lines, width = _lines(*ends_xy).T, max(len(self._wall), 1)
-        rows, found = CELLS_AT_ONCE // width + 1, [np.empty(0, int)]
-        for top in range(0, len(lines), rows):
-            left = (lines[top : top + rows] @ self._points > 0).ravel()
-            found.append((left[1:] != left[:-1]).nonzero()[0] + top * width)
-        cell = np.concatenate(found)
+    def crossings(self, starts: Array, ends: Array) -> list[int]:
+        """For each line, the set of walls whose outlines it crosses."""
+        rows, sets = CELLS_AT_ONCE // max(len(self._wall), 1) + 1, []
+        for top in range(0, len(starts), rows):
+            sets += _sets(self._crossed(starts[top : top + rows], ends[top : top + rows]))
+        return sets
+
+    def _crossed(self, starts: Array, ends: Array) -> NDArray[np.bool_]:
+        ends_xy, width = np.concatenate([starts.T, ends.T]), max(len(self._wall), 1)
+        left = (_lines(*ends_xy).T @ self._points > 0).ravel()
+        cell = (left[1:] != left[:-1]).nonzero()[0]
         line = cell // width
         side = cell - line * width
         # Those sides straddle the endless line. Keep the ones that the two ends straddle.
         (a, b, c), (x0, y0, x1, y1) = self._sides.take(side, axis=1), ends_xy.take(line, axis=1)
         hit = ((a * x0 + b * y0 + c) * (a * x1 + b * y1 + c) <= 0).nonzero()[0]
-        return line[hit], self._wall[side[hit]]
+        crossed = np.zeros((len(starts), self._count // 64 * 64 + 64), bool)
+        crossed[line[hit], self._wall[side[hit]]] = True
+        return crossed
 
     def holding(self, points: Array) -> list[int]:
         """For each point, the set of walls that it is in."""
         x, y, (west, south, east, north) = points[:, :1], points[:, 1:], self._boxes
         point, wall = np.nonzero((west <= x) & (x <= east) & (south <= y) & (y <= north))
         held = shapely.intersects_xy(self._shapes[wall], x[point, 0], y[point, 0])
-        return _marked([0] * len(points), point[held], wall[held] + self._first)
+        sets = [0] * len(points)
+        for each, bit in zip(point[held].tolist(), wall[held].tolist(), strict=True):
+            sets[each] |= 1 << self._first + bit
+        return sets
 
 
 class Graph:
@@ -70,19 +78,21 @@ class Graph:
         self.walls: dict[Wall, int] = {}  # Each one's bit.
         self.corners = np.empty((0, 3, 2))
         self.inside: list[int] = []  # For each corner, the walls that it is in.
-        self.links: Links = defaultdict(list)  # For each corner.
-        self.touched: list[int] = []  # For each line, the walls that it crosses.
         self.outlines = Outlines([])
         self.bounds = [0.0, 0.0, 0.0, 0.0]  # West, south, east and north of the corners.
         self._ends = np.empty((0, 2), int)
+        self._touched: list[int] = []  # For each line, the walls that it crosses.
+        # For each corner: links, with the number of the line in place of its walls.
+        self._lines_of: dict[int, list[Link]] = defaultdict(list)
 
     def learn(self, walls: Sequence[Wall]) -> None:
         if not walls:
             return
         known, fresh = len(self.corners), Outlines(walls, len(self.walls))
         at = self.corners[:, 0]
-        _marked(self.touched, *fresh.crossings(at[self._ends[:, 0]], at[self._ends[:, 1]]))
-        self.inside = [old | new for old, new in zip(self.inside, fresh.holding(at), strict=True)]
+        crossed = fresh.crossings(at[self._ends[:, 0]], at[self._ends[:, 1]])
+        self._touched = list(map(or_, self._touched, crossed))
+        self.inside = list(map(or_, self.inside, fresh.holding(at)))
 
         self.walls |= {wall: bit for bit, wall in enumerate(walls, len(self.walls))}
         self.outlines = Outlines(list(self.walls))
@@ -92,33 +102,32 @@ class Graph:
         self.inside += self.outlines.holding(at[known:])
 
         tail, head = np.concatenate([*self._grazing_both(known)], axis=1)
-        crossed = self.outlines.crossings(at[tail], at[head])
-        _join(self.links, at, tail, head, len(self.touched))
-        self.touched += _marked([0] * len(tail), *crossed)
+        _join(self._lines_of, at, tail, head, count(len(self._touched)))
+        self._touched += self.outlines.crossings(at[tail], at[head])
         self._ends = np.concatenate([self._ends, np.c_[tail, head]])
 
-    def with_points(self, points: Array, solid: NDArray[np.bool_]) -> "FlightGraph":
+    def links(self, corner: int, solid: int) -> list[Link]:
+        """Those that touch no `solid` wall."""
+        return [
+            (to, walls, east_m, north_m)
+            for to, line, east_m, north_m in self._lines_of[corner]
+            if not (walls := self._touched[line]) & solid
+        ]
+
+    def with_points(self, points: Array, solid: int) -> "FlightGraph":
         """Add places that a route may turn at freely. Lines across `solid` walls are left out."""
-        count, at = len(self.corners), np.concatenate([self.corners[:, 0], points])
+        first, at = len(self.corners), np.concatenate([self.corners[:, 0], points])
         seen = np.empty((len(points), len(at)), bool)
-        seen[:, :count] = _grazes(self.corners, points[:, None] - at[:count])
-        seen[:, count:] = (order := np.arange(len(points))) < order[:, None]
+        seen[:, :first] = _grazes(self.corners, points[:, None] - at[:first])
+        seen[:, first:] = (order := np.arange(len(points))) < order[:, None]
         tail, head = seen.nonzero()
-        tail += count
-        line, wall = self.outlines.crossings(at.take(tail, axis=0), at.take(head, axis=0))
-        direct = wall[
-            line == tail.searchsorted(count + 2) - 1
-        ].tolist()  # From the goal to the start.
-        clear = np.ones(len(tail), bool)
-        clear[line[solid[wall]]] = False
-        tail, head, kept = tail[clear], head[clear], clear[line].nonzero()[0]
-        touched = _marked([0] * len(tail), clear.cumsum()[line[kept]] - 1, wall[kept])
-        own: Links = defaultdict(list)
-        _join(own, at, tail, head, len(self.touched))
-        inside = self.inside + self.outlines.holding(points)
-        return FlightGraph(
-            at, self.corners, inside, (self.links, own), self.touched + touched, sorted({*direct})
-        )
+        tail += first
+        touched = self.outlines.crossings(at.take(tail, axis=0), at.take(head, axis=0))
+        direct = touched[tail.searchsorted(first + 2) - 1]  # From the goal to the start.
+        clear = [line for line, walls in enumerate(touched) if not walls & solid]
+        own: dict[int, list[Link]] = defaultdict(list)
+        _join(own, at, tail.take(clear), head.take(clear), [touched[line] for line in clear])
+        return FlightGraph(self, at, self.inside + self.outlines.holding(points), own, direct)
 
     def _grazing_both(self, first: int) -> Iterator[Indices]:
         """Pairs of corners, the first of which is new."""
@@ -134,21 +143,16 @@ class FlightGraph:
     """The corners, then one flight's own points, the first two of which are its start and goal."""
 
     def __init__(
-        self,
-        at: Array,
-        corners: Array,
-        inside: list[int],
-        links: tuple[Links, Links],
-        touched: list[int],
-        direct: list[int],
+        self, shared: Graph, at: Array, inside: list[int], own: dict[int, list[Link]], direct: int
     ) -> None:
-        self.at, self.inside, self.touched, (self._shared, self._own) = at, inside, touched, links
+        self.at, self.inside, self._shared, self._own = at, inside, shared, own
         self.direct = direct  # The walls that the straight line crosses.
-        self.start, self.goal = len(corners), len(corners) + 1
-        self._corners, (self._x, self._y) = corners, at.T.tolist()
+        self.start, self.goal = len(shared.corners), len(shared.corners) + 1
+        self._corners, (self._x, self._y) = shared.corners, at.T.tolist()
 
-    def links(self, vertex: int) -> list[Link]:
-        return self._shared.get(vertex, []) + self._own[vertex]
+    def links(self, vertex: int, solid: int) -> list[Link]:
+        own = [link for link in self._own[vertex] if not link[1] & solid]
+        return self._shared.links(vertex, solid) + own
 
     def wrapping(self, before: int, corner: int, links: list[Link]) -> list[Link]:
         """Those that go on around the corner's wall, for a route that came from `before`."""
@@ -174,16 +178,15 @@ def steps_m(starts: Array, ends: Array) -> Array:
     return step
 
 
-def _join(links: Links, at: Array, tail: Indices, head: Indices, first: int) -> None:
-    rows = zip(
-        tail.tolist(),
-        head.tolist(),
-        *steps_m(at.take(tail, 0), at.take(head, 0)).T.tolist(),
-        strict=True,
-    )
-    for line, (one, other, east_m, north_m) in enumerate(rows, first):
-        links[one].append((other, line, east_m, north_m))
-        links[other].append((one, line, -east_m, -north_m))
+def _join(
+    links: dict[int, list[Link]], at: Array, tail: Indices, head: Indices, labels: Iterable[int]
+) -> None:
+    steps = steps_m(at.take(tail, 0), at.take(head, 0)).T.tolist()
+    for one, other, east_m, north_m, label in zip(
+        tail.tolist(), head.tolist(), *steps, labels, strict=False
+    ):
+        links[one].append((other, label, east_m, north_m))
+        links[other].append((one, label, -east_m, -north_m))
 
 
 def _lines(x0: Array, y0: Array, x1: Array, y1: Array) -> Array:
@@ -192,10 +195,14 @@ def _lines(x0: Array, y0: Array, x1: Array, y1: Array) -> Array:
     return np.array([a, b, -a * x0 - b * y0])
 
 
-def _marked(sets: list[int], index: Indices, wall: Indices) -> list[int]:
-    for each, bit in zip(index.tolist(), wall.tolist(), strict=True):
-        sets[each] |= 1 << bit
-    return sets
+def _sets(flags: NDArray[np.bool_]) -> list[int]:
+    """Each row as an integer. Rows are whole words of 64 bits."""
+    sets, *higher = (
+        np.packbits(flags, bitorder="little").view("<u8").reshape(len(flags), -1).T.tolist()
+    )
+    for number, words in enumerate(higher, start=1):
+        sets = [low | word << 64 * number for low, word in zip(sets, words, strict=True)]
+    return list(sets)
 
 
 def _grazes(corners: Array, step: Array) -> NDArray[np.bool_]:

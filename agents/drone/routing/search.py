@@ -87,9 +87,8 @@ class Search:
         for level_m in self._standing:
             if level_m != height_m:
                 self._climb(state, level_m, abs(level_m - height_m))
-        standing, touched, here = self._standing[height_m], graph.touched, graph.inside[vertex]
-        solid = standing & ~given.timed
-        links = [link for link in graph.links(vertex) if not touched[link[1]] & solid]
+        standing, here = self._standing[height_m], graph.inside[vertex]
+        links = graph.links(vertex, standing & ~given.timed)
         if self._taut and state.before and state.before.vertex != vertex < graph.start:
             links = graph.wrapping(state.before.vertex, vertex, links)
         takes_s = [given.pace(east_m, north_m) for _, _, east_m, north_m in links]
@@ -99,8 +98,8 @@ class Search:
         dearer = 1.0 if height_m == given.cruise_m else OFF_CRUISE
         queue, order, left_s, so_far_s = self._queue, self._order, self._left_s, state.cost_s
         # Most of these moves never come up, so their walls are looked into only when they do.
-        for (to, line, _, _), leg_s, cost_s in zip(links, takes_s, costs_s, strict=True):
-            move = (to, height_m, leg_s, cost_s * dearer, (touched[line] | here) & standing)
+        for (to, touched, _, _), leg_s, cost_s in zip(links, takes_s, costs_s, strict=True):
+            move = (to, height_m, leg_s, cost_s * dearer, (touched | here) & standing)
             heappush(queue, (so_far_s + cost_s + left_s[to], next(order), state, move))
 
     def _climb(self, state: State, to_m: float, charged_m: float) -> None:
