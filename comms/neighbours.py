@@ -1,10 +1,11 @@
 """Who is within one hop on a link, whom each of them hears, and so who still needs a record."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from tocsin.comms.roster import Member
-from tocsin.comms.unheard import may_have_unheard_listener
+from tocsin.comms.unheard import Surroundings
 from tocsin.runtime.messages import NodeId
 
 HELLO_INTERVAL_S = 900.0
@@ -41,6 +42,7 @@ class Neighbourhood:
         self._all_hear_all = all_hear_all
         self._listed: frozenset[NodeId] = frozenset()
         self._view: _View | None = None
+        self._around = Surroundings(own_id, {})
 
     def heard(self, sender: NodeId, counter: int, rssi_dbm: float | None, now_s: float) -> Peer:
         peer = self.peers.get(sender)
@@ -138,8 +140,9 @@ class Neighbourhood:
     def guards_the_unheard(self, roster: Mapping[NodeId, Member]) -> bool:
         view = self._seen()
         if view.guards is None:
-            heard = self.peers.keys()
-            view.guards = may_have_unheard_listener(self._own_id, heard, view.known, roster)
+            if self._around.roster is not roster:
+                self._around = Surroundings(self._own_id, roster)
+            view.guards = self._around.may_have_unheard_listener(self.peers.keys(), view.known)
         return view.guards
 
     def _seen(self) -> "_View":
@@ -158,10 +161,11 @@ class _View:
         peers = {n: peer for n, peer in peers.items() if not peer.passing}
         told = {n: peer.hears for n, peer in peers.items() if peer.hears}
         self.audience = frozenset(n for n in peers if n not in told or own_id in told[n])
-        self.listeners: dict[NodeId, set[NodeId]] = {}
+        listeners: dict[NodeId, set[NodeId]] = defaultdict(set)
         for listener, hears in told.items():
             for speaker in hears:
-                self.listeners.setdefault(speaker, set()).add(listener)
+                listeners[speaker].add(listener)
+        self.listeners = dict(listeners)
         self.known = {own_id, *peers, *self.listeners}
         self.guards: bool | None = None
         self.turns: dict[NodeId, int] = {}

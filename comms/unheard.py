@@ -17,21 +17,28 @@ NEAREST_MAX = 64
 Point = tuple[float, float]
 
 
-def may_have_unheard_listener(
-    own_id: NodeId, heard: Set[NodeId], known: Set[NodeId], roster: Mapping[NodeId, Member]
-) -> bool:
-    """`known` are those that this node or a neighbour hears."""
-    if (own := roster.get(own_id)) is None or own.role is not Role.NODE:
-        return False
-    points = {n: own.place.offset_to(m.place) for n, m in roster.items() if m.role is Role.NODE}
-    earshot_m = EARSHOT * max((math.hypot(*points[n]) for n in heard if n in points), default=0.0)
-    nearest = sorted(points, key=lambda n: math.hypot(*points[n]))[:NEAREST_MAX]
-    around = [points[n] for n in nearest]
-    return any(
-        not _has_way_round(points[n], around)
-        for n in nearest
-        if n not in known and math.hypot(*points[n]) <= earshot_m
-    )
+class Surroundings:
+    """The nearest fixed members. Only this walks the whole roster, so keep it with the roster."""
+
+    def __init__(self, own_id: NodeId, roster: Mapping[NodeId, Member]) -> None:
+        self.roster = roster
+        self._own = own = roster.get(own_id)
+        fixed = [(n, member.place) for n, member in roster.items() if member.role is Role.NODE]
+        points = [(n, own.place.offset_to(at)) for n, at in fixed if own and own.role is Role.NODE]
+        self._nearest = dict(sorted(points, key=lambda item: math.hypot(*item[1]))[:NEAREST_MAX])
+
+    def may_have_unheard_listener(self, heard: Set[NodeId], known: Set[NodeId]) -> bool:
+        """`known` are those that this node or a neighbour hears."""
+        strangers = [point for n, point in self._nearest.items() if n not in known]
+        if not (self._own and strangers):
+            return False
+        members = filter(None, map(self.roster.get, heard))
+        points = [self._own.place.offset_to(m.place) for m in members if m.role is Role.NODE]
+        earshot_m = EARSHOT * max((math.hypot(*point) for point in points), default=0.0)
+        around = list(self._nearest.values())
+        return any(
+            not _has_way_round(at, around) for at in strangers if math.hypot(*at) <= earshot_m
+        )
 
 
 def _has_way_round(start: Point, points: list[Point]) -> bool:
