@@ -79,12 +79,21 @@ def _intrusions(route: Route, airspace: Airspace) -> Iterator[Violation]:
         for index in np.flatnonzero(shapely.distance(outline, lines) <= margin_m):
             if legs[index][1].escaping and wall.zone.id in route.leaving:
                 continue
+            if not _may_meet(legs[index], wall, airspace):
+                continue
             near = outline.buffer(margin_m) if margin_m else outline
             time_s = _first_inside_s(legs[index], lines[index], near, wall, airspace)
             if time_s is not None:
                 what = f"enters {wall.zone.label} or its margin at {iso_time(time_s)}"
                 yield Violation(float(time_s), what, wall.zone.id)
                 break
+
+
+def _may_meet(leg: Leg, wall: Wall, airspace: Airspace) -> bool:
+    """By height and time alone, which spares the geometry."""
+    pad_s = airspace.margins.time_s + ROUNDING
+    level_with = bool(airspace.terrain) or wall.spans(*_heights_m(leg, None))
+    return level_with and bool(wall.zone.active(leg[0].time_s - pad_s, leg[1].time_s + pad_s))
 
 
 def _first_inside_s(
