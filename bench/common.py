@@ -1,5 +1,6 @@
 """What the benchmarks share: the data folder, fresh processes, and the closing table."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -28,6 +29,12 @@ def data_folder() -> Path:
     if not folder.is_dir():
         sys.exit(f"skipped: no data in {folder}; see docs/benchmarks.md, and set TOCSIN_DATA")
     return folder
+
+
+def compile_tocsin() -> None:
+    """As pip does on installing, and has done for the peers."""
+    for folder in (ROOT / "tocsin", *filter(Path.is_symlink, (ROOT / "tocsin").iterdir())):
+        compileall.compile_dir(folder, quiet=1)
 
 
 def in_fresh_process(module: str, *arguments: object) -> Any:

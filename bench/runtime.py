@@ -1,6 +1,5 @@
 """Messages, memory, start-up and simulation speed, beside mango-agents."""
 
-import compileall
 import signal
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from statistics import median
 
 import psutil
 
-from bench.common import ROOT, Figure, in_fresh_process, publish
+from bench.common import ROOT, Figure, compile_tocsin, in_fresh_process, publish
 from bench.probes.usage import rss_mib
 from tocsin.agents.status import read_status
 
@@ -47,9 +46,7 @@ def full_node(folder: Path) -> tuple[float, float]:
 
 
 def main() -> None:
-    # As pip does on installing, and has done for the peers.
-    for folder in (ROOT / "tocsin", *filter(Path.is_symlink, (ROOT / "tocsin").iterdir())):
-        compileall.compile_dir(folder, quiet=1)
+    compile_tocsin()
     ours, theirs, nodes = [], [], []
     for _ in range(REPEATS):
         with tempfile.TemporaryDirectory() as folder:
