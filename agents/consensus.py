@@ -1,6 +1,7 @@
 """Turns the reports that the mesh holds into verdicts, and verdicts into urgency."""
 
 from tocsin.agents.standard import StandardAgent
+from tocsin.agents.status import describe_verdict
 from tocsin.comms.answers import Sighting, place_of
 from tocsin.comms.consensus import judge
 from tocsin.comms.held import Held
@@ -70,10 +71,12 @@ class Consensus(StandardAgent):
         if identities != self._announced:
             self.node.store.put("announced", identities)
         announced, self._announced = self._announced, identities
+        news = [v for v, id_ in zip(verdicts, identities, strict=True) if id_ not in announced]
+        for verdict in news:  # In one commit with `announced`, or a power cut could part them.
+            self.node.store.add_alert(self.node.platform.wall_s(), describe_verdict(verdict))
         self.publish(Hazards(verdicts))
-        for verdict, identity in zip(verdicts, identities, strict=True):
-            if identity not in announced:
-                self.publish(verdict)
+        for verdict in news:
+            self.publish(verdict)
         self.publish(Urgency(max((self._urgency(v, sightings) for v in verdicts), default=0.0)))
 
         moments = [*held.moments_s(), *(t for burn in burns for t in burn_window_s(burn))]

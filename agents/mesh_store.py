@@ -25,6 +25,8 @@ from tocsin.runtime.node import Node
 
 
 class MeshStore:
+    """Spent airtime and first receipts age only by time that has surely passed."""
+
     def __init__(self, node: Node, keys: Keys, links: Sequence[tuple[str, Link]]) -> None:
         self._node, store = node, node.store
         leased, grants = store.get("versions", int) or 0, store.get("grants", list[Grant]) or ()
@@ -40,7 +42,8 @@ class MeshStore:
         self._lane_keys = [f"{name} {names[:i].count(name)}" for i, name in enumerate(names)]
         states = store.get_all("lane", LaneState)
         for key, (_, link) in zip(self._lane_keys, links, strict=True):
-            mesh.add_lane(link.traits, states.get(key) or LaneState(), node.now_s)
+            state = _shifted(states.get(key) or LaneState(), node.unsure_s)
+            mesh.add_lane(link.traits, state, node.now_s)
 
     def save(self, sync: bool = False) -> None:
         """Put what has changed in the store, and on the disk if a frame's safety depends on it."""
@@ -65,15 +68,14 @@ class MeshStore:
 
     def save_lanes(self) -> None:
         for key, lane in zip(self._lane_keys, self.mesh.lanes, strict=True):
-            self._node.store.put("lane", lane.state(), key)
+            self._node.store.put("lane", _shifted(lane.state(), -self._node.unsure_s), key)
 
     def _save_records(self) -> None:
         store, ledger, now_s = self._node.store, self.mesh.ledger, self._node.now_s
         for slot in ledger.unsaved:
             if entry := ledger.entries.get(slot):
-                store.put(
-                    "record", (entry.record, entry.sent_s, entry.received_s, now_s), str(slot)
-                )
+                received_s = entry.received_s - self._node.unsure_s
+                store.put("record", (entry.record, entry.sent_s, received_s, now_s), str(slot))
             else:
                 store.delete("record", str(slot))
         ledger.unsaved.clear()
@@ -93,9 +95,9 @@ class MeshStore:
             if kind := kind_numbered(record.kind):
                 if saved_s <= self._node.unknown_gap_at_s and kind.lifetime_s < math.inf:
                     sent_s = -math.inf
-                mesh.ledger.add(Entry(record, kind, sent_s, received_s))
+                received_s += self._node.unsure_s
+                mesh.file(Entry(record, kind, sent_s, received_s), self._node.now_s)
         mesh.ledger.unsaved.clear()
-        mesh.ledger.expire(self._node.now_s)
         mesh.review_trust()
 
     def _load_fragments(self) -> None:
@@ -109,6 +111,12 @@ class MeshStore:
                 parcels.take(fragment)
             if parcels.unsaved.pop(fragment[:2], None) is None:
                 parcels.unsaved[fragment[:2]] = None  # Its manifest has gone.
+
+
+def _shifted(state: LaneState, by_s: float) -> LaneState:
+    if by_s:
+        state.spent = [(over_s + by_s, amount) for over_s, amount in state.spent]
+    return state
 
 
 def read_membership(keys: Keys, state_dir: Path) -> Trust:

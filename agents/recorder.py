@@ -4,7 +4,8 @@ import logging
 from typing import TYPE_CHECKING
 
 from tocsin.agents.standard import StandardAgent
-from tocsin.agents.status import Snapshot, describe_verdict
+from tocsin.agents.status import Snapshot
+from tocsin.comms.held import Held
 from tocsin.runtime import Heard, on
 from tocsin.runtime.messages import (
     Backlog,
@@ -34,7 +35,7 @@ log = logging.getLogger(__name__)
 class Recorder(StandardAgent):
     def start(self) -> None:
         self._faults_now: dict[str, str] = {}
-        self._notices: dict[tuple[int, int], Heard[Notice]] = {}
+        self._held = Held()  # By the ledger's rules, or a stolen node could fill it.
         self._neighbour_count = 0
         self._drill_results: dict[tuple[int, int], tuple[str, DrillResult]] = {}
         self._sample: Sample | None = None
@@ -60,7 +61,7 @@ class Recorder(StandardAgent):
             faults=self._faults_now,
             notices=[
                 (heard.name, heard.message.text)
-                for heard in self._notices.values()
+                for heard in self._held.of(Notice)
                 if heard.message.text and self.now_s < heard.expires_s
             ],
             drill_results=list(self._drill_results.values()),
@@ -84,9 +85,8 @@ class Recorder(StandardAgent):
 
     @on
     def keep_verdict(self, verdict: Verdict) -> None:
+        self._flush()  # Consensus has put it in the store.
         log.warning("%s: %s %s. %s", self.node.name, verdict.hazard, verdict.level, verdict.reason)
-        self.node.store.add_alert(self.node.platform.wall_s(), describe_verdict(verdict))
-        self._flush()
 
     @on
     def keep_fault(self, fault: Fault) -> None:
@@ -102,7 +102,7 @@ class Recorder(StandardAgent):
 
     @on
     def keep_notice(self, notice: Heard[Notice]) -> None:
-        self._notices[notice.origin, notice.key] = notice
+        self._held.add(notice, self.now_s)
         self._flush_soon()
 
     @on

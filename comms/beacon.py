@@ -55,7 +55,8 @@ class Beacon:
         slot = alert.record.slot
         self._unsaid[slot] = alert
         if len(self._unsaid) > UNSAID_MAX:
-            del self._unsaid[next(iter(self._unsaid))]
+            del self._unsaid[oldest := next(iter(self._unsaid))]
+            self._first.discard(oldest)
         if self._ledger.alerts == 1:
             self._roll_call_s = now_s
             self._put_off(now_s)

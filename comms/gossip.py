@@ -57,7 +57,7 @@ class Gossip(Lane):
                 if entry.record.key == self._node.own_id:
                     self.relay.pleaded_until_s = entry.expires_s
                     self._beacon.heed_plea(now_s)
-            elif entry.kind.priority is Priority.ALERT and not entry.renews:
+            elif entry.kind.priority is Priority.ALERT and not (entry.renews or entry.surplus):
                 self._beacon.heard(entry, now_s)
 
     def take_deaf_holders(self) -> list[NodeId]:

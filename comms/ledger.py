@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Set
 from dataclasses import dataclass
 
-from tocsin.comms.kinds import Kind
+from tocsin.comms.kinds import REPORT, Kind
 from tocsin.comms.records import Record, Slot, fingerprint
 from tocsin.runtime.messages import NodeId, Priority
 
@@ -16,6 +16,7 @@ AGE_TOLERANCE_S = 60.0
 ROUTINE_MASK = (1 << 26) - 1
 RENEWAL_SHARE = 0.35  # Of its lifetime. A record replaced sooner has something new to say.
 BUSY_S = 40.0
+CROWD = 8
 SUSPECTS_MAX = 3  # Of each sort: the newest, the next to expire and the last expired.
 
 
@@ -28,6 +29,7 @@ class Entry:
     fingerprint: int = 0
     replaced: int = 0  # The fingerprint of the live record that it took the place of.
     renews: bool = False  # Whether that was an earlier version, growing old.
+    surplus: bool = False  # One of a flood of alerts, which must not take the others' airtime.
 
     @property
     def expires_s(self) -> float:
@@ -74,6 +76,8 @@ class Ledger:
         record, kind, slot = entry.record, entry.kind, entry.record.slot
         if (old := self.entries.get(slot)) and self._retire(old):
             entry.replaced = old.fingerprint
+            if kind is REPORT:  # Or a thief could end an alarm by relaying its renewal as old.
+                entry.sent_s = max(entry.sent_s, old.sent_s)
             entry.renews = entry.sent_s - old.sent_s > RENEWAL_SHARE * kind.lifetime_s
         peers = self._allowances[record.origin, kind.allowance]
         if slot not in peers and len(peers) >= kind.records_max:
@@ -86,6 +90,14 @@ class Ledger:
             pressing = kind.priority is Priority.ALERT or kind.lifetime_s == math.inf
             entry.fingerprint = fingerprint(record) & (-1 if pressing else ROUTINE_MASK)
             self._enliven(entry)
+
+    def mark_crowd(self, entry: Entry) -> None:
+        """If its origin has many live records of its sort, they are all surplus."""
+        slots = self._allowances[entry.record.origin, entry.kind.allowance]
+        peers = [self.entries[slot] for slot in slots]
+        if sum(peer.fingerprint in self.live for peer in peers) > CROWD:
+            for peer in peers:
+                peer.surplus = True
 
     def forget(self, origins: Set[NodeId]) -> None:
         for slot in [slot for slot in self.entries if slot[1] in origins]:

@@ -19,6 +19,7 @@ from tocsin.comms.ledger import Entry, Ledger
 from tocsin.comms.links.base import LinkTraits, Way
 from tocsin.comms.outbox import Pending
 from tocsin.comms.records import Record, Slot
+from tocsin.comms.roster import Role
 from tocsin.comms.trust import Trust
 from tocsin.comms.uplink import Uplink
 from tocsin.comms.wire import RejectedError
@@ -84,6 +85,14 @@ class Mesh:
         self._take_own_fragments(entry, fragments)
         return entry
 
+    def file(self, entry: Entry, now_s: float) -> None:
+        """Hold a record that has been checked. Only an operator may have many alerts."""
+        self.ledger.add(entry)
+        self.ledger.expire(now_s)
+        member = self.trust.member(entry.record.origin)
+        if entry.kind.priority is Priority.ALERT and member and member.role is not Role.OPERATOR:
+            self.ledger.mark_crowd(entry)
+
     def review_trust(self) -> None:
         """Forget all that came from members which are now revoked or retired."""
         self.trust.revoke(e.record for e in self.ledger.entries.values() if e.kind is REVOCATION)
@@ -125,7 +134,9 @@ class Mesh:
                 if kind is None:
                     raise RejectedError("unknown_kind")
                 heard = Entry(record, kind, now_s - age_s - delay_s, now_s)
-                if (trusted or kind.signers) and (entry := self._file(heard, gossip, frame, now_s)):
+                if (trusted or kind.signers) and (
+                    entry := self._weigh(heard, gossip, frame, now_s)
+                ):
                     news.append(entry)
                     self._spread(entry, lane if trusted else None, frame, now_s)
             except RejectedError as rejection:
@@ -169,7 +180,7 @@ class Mesh:
             self.counts["replayed"] += 1  # An uplink cannot be told, so its signed word stands.
         return fresh
 
-    def _file(
+    def _weigh(
         self, heard: Entry, gossip: Gossip | None, frame: Frame, now_s: float
     ) -> Entry | None:
         record, kind = heard.record, heard.kind
@@ -212,8 +223,7 @@ class Mesh:
         return known if now_s < known.expires_s else None
 
     def _enter(self, entry: Entry, now_s: float) -> None:
-        self.ledger.add(entry)
-        self.ledger.expire(now_s)
+        self.file(entry, now_s)
         if entry.kind is REVOCATION:
             self.review_trust()
         elif entry.kind is UPDATE or entry.kind is PARCEL:

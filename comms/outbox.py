@@ -9,6 +9,7 @@ from tocsin.comms.kinds import REPORT
 from tocsin.comms.ledger import Entry, Ledger
 from tocsin.comms.links.base import LinkTraits
 from tocsin.comms.records import Record, Slot, encode_kind
+from tocsin.comms.roster import Role
 from tocsin.runtime.messages import NodeId, Priority
 
 BEAT_BYTES = 120
@@ -42,6 +43,8 @@ def tier_of(entry: Entry, bridged: bool, now_s: float) -> Tier:
         return Tier.BULK if bridged or entry.kind.priority is Priority.BULK else Tier.ROUTINE
     if not entry.kind.signers:
         return Tier.LATE  # A beat cannot wait, but must leave the alerts their share.
+    if entry.surplus:
+        return Tier.ROUTINE if entry.sent_s > now_s - FRESH_S else Tier.BULK
     if entry.renews and entry.kind is REPORT:
         return Tier.ROUTINE  # A witness that says the same again must not delay one with news.
     return Tier.LATE if bridged or entry.sent_s < now_s - FRESH_S else Tier.FRESH
@@ -57,6 +60,14 @@ class Pending:
     standby: bool = False  # It goes only if nobody else is heard to send it.
     repeats: int = 0
     even_expired: bool = False
+
+
+def _precedence(pending: Pending) -> tuple[Tier, bool, float]:
+    """What decides a verdict goes first. An origin may hold many more records of other kinds."""
+    entry, tier = pending.entry, pending.tier
+    decides = entry.kind is REPORT or entry.kind.signers == {Role.OPERATOR}
+    # In a backlog the newest alert goes first: the hazard of the older ones is likely known.
+    return tier, not decides, -entry.sent_s if tier is Tier.FRESH else pending.due_s
 
 
 class Outbox:
@@ -78,6 +89,8 @@ class Outbox:
         self._weigh(pending, 1)
         if pending.due_s < self.dues_s[pending.tier]:
             self.dues_s[pending.tier] = pending.due_s
+        if len(self.waiting) > len(self._ledger.entries):  # A flood, while the link is blocked.
+            self.prune(-math.inf)
 
     def remove(self, slot: Slot) -> Pending | None:
         if pending := self.waiting.pop(slot, None):
@@ -110,8 +123,7 @@ class Outbox:
             if tier <= p.tier <= lowest
             and (p.due_s <= soon_s or (p.tier >= Tier.ROUTINE and not p.standby))
         ]
-        # In a backlog the newest alert goes first: the hazard of the older ones is likely known.
-        ready.sort(key=lambda p: (p.tier, -p.entry.sent_s if p.tier is Tier.FRESH else p.due_s))
+        ready.sort(key=_precedence)
         packed, kinds = [], set()
         for pending in ready:
             record, age_s = self.aged(pending, now_s)

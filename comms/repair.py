@@ -206,7 +206,11 @@ class Repair:
             if entry.expires_s < now_s + AGE_TOLERANCE_S:
                 continue
             tier = max(tier_of(entry, False, now_s), Tier.LATE)
-            if entry.kind.priority is Priority.ALERT and wait is not OFFER_WAIT:
+            if (
+                entry.kind.priority is Priority.ALERT
+                and not entry.surplus
+                and wait is not OFFER_WAIT
+            ):
                 tier = Tier.LATE  # Even a renewal: the asker may lack the first version too.
             pending = self._outbox.waiting.get(entry.record.slot)
             if pending and not pending.standby and pending.tier <= tier:

@@ -22,6 +22,8 @@ from tocsin.runtime.platform import Platform
 
 DATABASE_NAME = "node.db"
 LOCK_NAME = "node.lock"
+RESERVE_NAME = "reserve"
+RESERVE_BYTES = 8 << 20  # Twice what SQLite lets its log grow to.
 
 T = TypeVar("T")
 
@@ -53,7 +55,17 @@ class HostPlatform(Platform):
         return boot_id, time.clock_gettime(time.CLOCK_BOOTTIME)
 
     def open_database(self) -> sqlite3.Connection:
+        with suppress(OSError):
+            disk, reserve = os.statvfs(self.state_dir), self.state_dir / RESERVE_NAME
+            if disk.f_bavail * disk.f_frsize < 2 * RESERVE_BYTES:
+                self.release_reserve()
+            elif not reserve.exists():
+                reserve.write_bytes(bytes(RESERVE_BYTES))
         return sqlite3.connect(self.state_dir / DATABASE_NAME, timeout=0.5)
+
+    def release_reserve(self) -> None:
+        with suppress(OSError):
+            (self.state_dir / RESERVE_NAME).unlink()
 
     def set_database_aside(self) -> None:
         stamp = time.strftime("%Y%m%dT%H%M%S")

@@ -28,6 +28,8 @@ class _Bookmark(NamedTuple):
     era: str
     standing_s: float
     unknown_gap_at_s: float = -math.inf
+    unsure_s: float = 0.0
+    stopping: bool = False
 
 
 class Node:
@@ -61,6 +63,8 @@ class Node:
         downtime_s = standing_s - last.standing_s if known else 1.0
         # Whatever was stamped up to this time is older than it looks, by an unknown amount.
         self.unknown_gap_at_s: float = last.unknown_gap_at_s if known else last.now_s
+        # What cut the power may have upset the clock. So much of the timeline may not have passed.
+        self.unsure_s: float = last.unsure_s + (0.0 if last.stopping else downtime_s)
         self._timeline_offset_s = last.now_s + downtime_s - self._loop.time()
 
         self._devices = [(plugin.name, plugin.cls(self, plugin.settings)) for plugin in devices]
@@ -78,10 +82,11 @@ class Node:
         """The sensors, links or gauges, with the names that the config gave them."""
         return [(name, device) for name, device in self._devices if isinstance(device, kind)]
 
-    def sync(self) -> None:
+    def sync(self, stopping: bool = False) -> None:
         """Make every write so far survive a power cut."""
         era, standing_s = self.platform.standing_clock()
-        self.store.put("bookmark", _Bookmark(self.now_s, era, standing_s, self.unknown_gap_at_s))
+        doubts = self.unknown_gap_at_s, self.unsure_s
+        self.store.put("bookmark", _Bookmark(self.now_s, era, standing_s, *doubts, stopping))
         self.store.sync()
         if self.store.fault != self._disk_fault:
             self._disk_fault = self.store.fault
@@ -95,7 +100,7 @@ class Node:
     async def stop(self) -> None:
         """Save everything, and give links a moment to say goodbye."""
         tasks = self.supervisor.stop()
-        self.sync()
+        self.sync(stopping=True)
         if tasks:
             await asyncio.wait(tasks, timeout=STOP_TIMEOUT_S)
         for _, device in self._devices:

@@ -45,6 +45,10 @@ class Platform(ABC):
     def restart(self) -> None:
         """Soon, stop the node cleanly and assemble it again."""
 
+    def release_reserve(self) -> None:
+        """The disk is full: give up the space that was kept back for this moment."""
+        return
+
     def in_use(self) -> bool:
         """Whether somebody is logged in, whom a halt would cut off."""
         return False

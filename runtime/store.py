@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections import deque
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -40,6 +41,7 @@ class Store:
 
     def __init__(self, platform: Platform, samples_max: int) -> None:
         self.fault: str | None = None
+        self._platform = platform
         self._samples_max = samples_max
         self._state: dict[tuple[str, str], bytes | None] = {}
         self._samples: deque[tuple[float, bool, str]] = deque(maxlen=UNSYNCED_MAX)
@@ -59,6 +61,10 @@ class Store:
 
     def delete(self, name: str, key: str = "") -> None:
         self._state[name, key] = None
+        query = "SELECT 1 FROM state WHERE name = ? AND key = ?"
+        with suppress(sqlite3.Error):  # What never reached the disk must not pile up waiting.
+            if not self._db.execute(query, (name, key)).fetchone():
+                del self._state[name, key]
 
     def get(self, name: str, kind: type[T]) -> T | None:
         return self.get_all(name, kind).get("")
@@ -94,6 +100,7 @@ class Store:
             except sqlite3.Error as error:
                 if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_FULL:
                     raise
+                self._platform.release_reserve()  # Even deleting needs room in the log.
                 self._shed_samples()
                 self._commit()
         except sqlite3.Error as error:

@@ -47,6 +47,7 @@ class Station(Platform):
         self.sensor_fault: Literal["dead", "stuck"] | None = None
         self.radio = network.channel.radios[index]
         self.disk = sqlite3.connect(":memory:")
+        self.reserve_pages = 0
         self.node: Node | None = None
         self.burnt = False
         self.unplugged = False
@@ -58,13 +59,15 @@ class Station(Platform):
         self.airframe: Airframe | None = None
         self._sensor_on_s = math.inf
         self._last_read: dict[str, float] = {}
+        self.clock_error_s = 0.0
         self._rtc = hardware.rtc
         self._clock_rate = 1 + self.random.gauss(0, hardware.clock_drift_ppm * 1e-6)
         self._booted_s = 0.0
 
     def wall_s(self) -> float:
         since_s = 0.0 if self._rtc else self._booted_s
-        return self.network.start_wall_s + (self.network.now_s - since_s) * self._clock_rate
+        run_s = (self.network.now_s - since_s) * self._clock_rate
+        return self.network.start_wall_s + run_s + self.clock_error_s
 
     def standing_clock(self) -> tuple[str, float]:
         return "rtc" if self._rtc else f"boot at {self._booted_s}", self.wall_s()
@@ -74,6 +77,12 @@ class Station(Platform):
 
     def set_database_aside(self) -> None:
         self.disk = sqlite3.connect(":memory:")
+
+    def release_reserve(self) -> None:
+        self.network.note(self, "disk full")
+        (pages,) = self.disk.execute("PRAGMA max_page_count").fetchone()
+        self.disk.execute(f"PRAGMA max_page_count = {pages + self.reserve_pages}")
+        self.reserve_pages = 0
 
     async def offload(self, work: Callable[[], T], modelled_s: float) -> T:
         result = work()
@@ -119,7 +128,7 @@ class Station(Platform):
         """Stop cleanly, and have the supply cut until a timer or the sentinel restores it."""
         if self.node:
             self.node.supervisor.stop()
-            self.node.sync()
+            self.node.sync(stopping=True)
             sentinel = self.sentinel
             self.lose_power("halt")
             self.sentinel = sentinel
