@@ -83,6 +83,7 @@ class Testbed:
 
     `nodes` is a count, for a line with `spacing_m` between them, or positions in metres.
     Further keywords are a node's config sections, such as `sampling=SamplingSettings(...)`.
+    A run of months should not `keep_messages`.
     """
 
     __test__ = False  # Not a pytest class, despite its name.
@@ -95,6 +96,7 @@ class Testbed:
         seed: int = 0,
         radio: RadioSettings | None = None,
         hardware: HardwareSettings | None = None,
+        keep_messages: bool = True,
         **sections: Any,
     ) -> None:
         self.sunlight_w_m2 = 200.0
@@ -114,7 +116,8 @@ class Testbed:
             START_WALL_S,
         )
         self._probes = [Probe(station, self) for station in self.network.stations]
-        self.network.observers.append(self._observe)
+        if keep_messages:
+            self.network.observers.append(self._observe)
         self.network.run_until(BOOT_SPREAD_S)
 
     def run(self, seconds: float = 0.0, *, minutes: float = 0.0, hours: float = 0.0) -> None:

@@ -162,15 +162,18 @@ class Channel:
         return airtime_s
 
     def duty_cycle_violations(self) -> int:
+        return sum(self.overruns(radio.sent) for radio in self.radios)
+
+    def overruns(self, sent: Sequence[tuple[float, float]]) -> int:
         """Frames that ended an hour with too much airtime, judged from the air alone."""
-        allowance_s = self.settings.duty_cycle_allowed * WINDOW_S
-        violations = 0
-        for radio in filter(lambda radio: radio.sent, self.radios):
-            starts_s, airtimes_s = np.array(radio.sent).T
-            ends_s, totals_s = starts_s + airtimes_s, np.cumsum([0, *airtimes_s])
-            in_hour_s = totals_s[1:] - totals_s[np.searchsorted(ends_s, ends_s - WINDOW_S, "right")]
-            violations += int((in_hour_s > allowance_s + 1e-6).sum())
-        return violations
+        return int((self.duty_cycle_used(sent) > 1 + 1e-9).sum())
+
+    def duty_cycle_used(self, sent: Sequence[tuple[float, float]]) -> NDArray[np.float64]:
+        """The share of its allowance that one radio had used in the hour up to each frame."""
+        starts_s, airtimes_s = np.reshape(sent, (-1, 2)).T
+        ends_s, totals_s = starts_s + airtimes_s, np.cumsum([0, *airtimes_s])
+        in_hour_s = totals_s[1:] - totals_s[np.searchsorted(ends_s, ends_s - WINDOW_S, "right")]
+        return np.asarray(in_hour_s / (self.settings.duty_cycle_allowed * WINDOW_S))
 
     def _begin(self, radio: Radio, now_s: float) -> list[tuple[Radio, _Reception]]:
         fading_db, loss, random = self.settings.fading_db, self.settings.packet_loss, self._random

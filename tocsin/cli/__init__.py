@@ -9,7 +9,7 @@ from tocsin.cli.shell import Commands
 
 # Each is the function of that name in the module of that name.
 COMMANDS = {
-    "Plan a network": ("sim", "scenario", "place", "size", "sweep", "evacuate"),
+    "Plan a network": ("sim", "scenario", "place", "size", "sweep", "evacuate", "faults"),
     "Install nodes": ("init", "check", "node", "status", "export", "update", "mesh"),
     "Operate a network": ("gateway", "alert", "road", "drill", "feedback"),
     "Fly drones": ("route", "forecast", "observe"),

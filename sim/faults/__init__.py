@@ -1,0 +1,1 @@
+"""A seeded campaign of faults on full nodes, checked against the world's truth."""
