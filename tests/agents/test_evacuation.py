@@ -14,6 +14,7 @@ from tocsin.agents.evacuation.roads import Link, Roads
 from tocsin.agents.evacuation.tables import read_destinations, read_origins
 from tocsin.agents.evacuation.threats import read_closures, read_fire
 from tocsin.agents.evacuation.town import Destination, Origin, Town
+from tocsin.agents.evacuation.zones import LATE_S, choices_of, energy_of
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
 
@@ -67,6 +68,15 @@ def test_the_trapped_are_counted_with_a_reason():
         (1, 2, "no road nearby"),
         (2, 4, "no shelter within reach has room"),
     ]
+
+
+def test_a_choice_costs_its_trips_its_queues_and_being_late():
+    homes = [Origin("hill", at(0, 1), 3), Origin("also", at(0, 1), 1), Origin("out", at(-1), 2)]
+    # Each 500 m takes 45 s, so the hill's cars leave West Road after 90.
+    burning = Town.of(ROADS, homes, EXITS[:1]).threatened(unsafe("West Road", 80))
+    choices, _ = choices_of(burning, np.zeros(3, int))
+    queues_s = 2 * 4**2 / 2 * 6
+    assert energy_of(burning, choices).item() == pytest.approx(4 * (90 + LATE_S) + queues_s)
 
 
 def test_annealing_prefers_a_shelter_that_speaks_the_language():

@@ -88,6 +88,15 @@ def test_zones_that_touch_leave_no_gap():
     assert plan(zones, airspace={"margins": Margins(0)}).length_m > 3300
 
 
+def test_it_weaves_through_more_walls_than_a_word_has_bits():
+    sides = [(-30, 3000), (-3000, 30)] * 40
+    zones = [
+        box(str(n), 200 * n, low, 200 * n + 20, high) for n, (low, high) in enumerate(sides, 1)
+    ]
+    route = plan(zones, airspace={"margins": Margins(0)}, goal=at(16_300, 0))
+    assert route.length_m == pytest.approx(202 + 79 * math.hypot(180, 60) + 80 * 20 + 282, abs=20)
+
+
 def test_it_flies_over_one_zone_and_under_the_next():
     route = plan([box("low", *ACROSS, ceiling=90), box("high", 2000, -9000, 2500, 9000, floor=60)])
     assert levels(route)[0] == 100 and levels(route)[-1] == 50
