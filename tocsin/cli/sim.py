@@ -66,6 +66,7 @@ def sim(
 
 
 def _run(scenario_file: Path | None, seed: int, out: Path, as_json: bool, **hooks: Any) -> None:
+    import gc
     import logging
 
     from tocsin.runtime.errors import InputError
@@ -75,6 +76,7 @@ def _run(scenario_file: Path | None, seed: int, out: Path, as_json: bool, **hook
     from tocsin.sim.scenario import DEMO, load_scenario
 
     logging.basicConfig(level=logging.ERROR, format="%(message)s")
+    gc.set_threshold(20_000)  # At the usual 700, a large network spends a tenth on collections.
     scenario = load_scenario(scenario_file or DEMO)
     out.mkdir(parents=True, exist_ok=True)
     with progress_bar("Simulating") as progress:
