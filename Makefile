@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NAME ?= runtime
 
-.PHONY: demo test lint wheel bench weights
+.PHONY: demo test lint wheel bench fuzz weights
 
 demo: .venv/with-sim
 	$(BIN)/tocsin sim --out out/demo
@@ -23,6 +23,9 @@ wheel: .venv/with-dev
 
 bench: .venv/with-bench
 	$(BIN)/python -m bench.$(NAME)
+
+fuzz: .venv/with-fuzz
+	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ)
 
 weights: .venv/with-dev
 	$(BIN)/tocsin train --out models/weights --force

@@ -4,11 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import yaml
 
 from tocsin.agents.config import BUILT_IN, Behaviour
 from tocsin.agents.startup import UPDATABLE
-from tocsin.runtime.config import load_config
+from tocsin.runtime.config import as_written, load_config, parse_tree
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.settings import Section
 
@@ -16,7 +15,7 @@ from tocsin.runtime.settings import Section
 def config_update(path: Path) -> bytes:
     """Check a YAML file of changes, and pack it for `tocsin.comms.updates.sign_update`."""
     changes = load_config(path, Behaviour, BUILT_IN)
-    written = yaml.safe_load(path.read_bytes()) or {}
+    written = as_written(parse_tree(path)) or {}
     if not written or written.keys() - UPDATABLE:
         raise InputError(f"{path}: an update changes one or more of {', '.join(UPDATABLE)}")
     if changes.detection.model:

@@ -7,16 +7,19 @@ from typing import TypeVar
 import msgspec
 
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.files import read_bytes
+
+KEYS_MAX_BYTES = 32 << 20  # A roster of 65,535 members takes half.
 
 T = TypeVar("T")
 
 
 def read_json(path: Path, kind: type[T], missing: str = "`tocsin init` makes keys") -> T:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; {missing}") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        return msgspec.json.decode(read_bytes(path, KEYS_MAX_BYTES, "a key file"), type=kind)
+    except InputError as error:
+        raise InputError(f"{error}; {missing}") from None
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: damaged, or from a newer Tocsin: {error}") from None
 
 

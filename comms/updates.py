@@ -32,7 +32,7 @@ def open_envelope(sealed: bytes) -> list[Signed]:
         raise RejectedError("malformed")
     try:
         items = msgspec.msgpack.decode(sealed[len(ENVELOPE_MARK) :], type=list[Signed])
-    except msgspec.DecodeError:
+    except (ValueError, RecursionError):
         raise RejectedError("malformed") from None
     if any(min(r.kind, r.origin, r.key, r.version) < 0 or r.version >> 49 for r, _ in items):
         raise RejectedError("malformed")

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple, Self
 import msgspec
 
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.files import read_bytes
 from tocsin.runtime.messages import Mode
 
 SHIPPED = Path(__file__).parent / "weights"
@@ -72,7 +73,7 @@ class Model(msgspec.Struct, frozen=True):
         try:
             manifest = msgspec.json.decode(_read(folder / MANIFEST_NAME), type=Manifest)
             graphs = {mode: _read(folder / name) for mode, name in STUDENT_NAMES.items()}
-        except (OSError, msgspec.DecodeError) as error:
+        except (InputError, ValueError, RecursionError) as error:
             raise InputError(f"{folder}: not a usable model folder: {error}") from None
         return cls(manifest, graphs)._checked(str(folder))
 
@@ -80,7 +81,7 @@ class Model(msgspec.Struct, frozen=True):
     def unpack(cls, packed: bytes) -> Self:
         try:
             return msgspec.msgpack.decode(packed, type=cls)._checked("model")
-        except msgspec.DecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise InputError(f"not a usable model: {error}") from None
 
     def pack(self) -> bytes:
@@ -118,8 +119,7 @@ class Model(msgspec.Struct, frozen=True):
 
 
 def _read(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(min(path.stat().st_size, FILE_MAX_BYTES))
+    return read_bytes(path, FILE_MAX_BYTES, "a model's file")
 
 
 def _checksum(manifest: Manifest, graphs: dict[Mode, bytes]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from enum import Enum
+from itertools import chain
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
@@ -15,11 +16,17 @@ import msgspec
 import yaml
 
 from tocsin.runtime.errors import InputError, suggest
+from tocsin.runtime.files import read_bytes
 from tocsin.runtime.plugins import Catalogue, find_class
 from tocsin.runtime.settings import Plugin, Section
 
 CONFIG_MAX_BYTES = 1 << 20
-VALUES_MAX = 200_000  # Aliases let a small file spell a huge one.
+SECRET_MAX_BYTES = 1 << 16
+# With aliases written out, since they let a small file spell a huge one.
+VALUES_MAX = 200_000
+TEXT_MAX_CHARACTERS = 4 << 20
+NESTING_MAX = 32
+MISTAKES_MAX = 50
 
 MAPPING_TAG = "tag:yaml.org,2002:map"
 _TOP = yaml.Mark("", 0, 0, 0, None, 0)
@@ -30,7 +37,9 @@ Entries = dict[str, tuple[yaml.Node, yaml.Node]]
 
 def read_secret(path: Path) -> str:
     """A password or token that a config names by its file."""
-    return path.read_text("utf-8-sig", "replace").rstrip("\r\n")
+    return (
+        read_bytes(path, SECRET_MAX_BYTES, "a secret").decode("utf-8-sig", "replace").rstrip("\r\n")
+    )
 
 
 def load_config(path: Path, schema: type[S], catalogue: Catalogue | None = None) -> S:
@@ -40,11 +49,39 @@ def load_config(path: Path, schema: type[S], catalogue: Catalogue | None = None)
 
 def parse_tree(path: Path) -> yaml.Node:
     with _explained(path):
-        with path.open("rb") as file:
-            text = file.read(CONFIG_MAX_BYTES + 1)
-        if len(text) > CONFIG_MAX_BYTES:
-            raise InputError(f"{path}: a config may hold at most {CONFIG_MAX_BYTES:,} bytes")
-        return yaml.compose(text, yaml.SafeLoader) or yaml.MappingNode(MAPPING_TAG, [], _TOP, _TOP)
+        root = yaml.compose(read_bytes(path, CONFIG_MAX_BYTES, "a config"), yaml.SafeLoader)
+        root = root or yaml.MappingNode(MAPPING_TAG, [], _TOP, _TOP)
+        characters = 0
+        for count, text in enumerate(_texts(root)):
+            characters += len(text)
+            if count > VALUES_MAX or characters > TEXT_MAX_CHARACTERS:
+                raise InputError(
+                    f"{path}: a config may hold at most {VALUES_MAX:,} values and "
+                    f"{TEXT_MAX_CHARACTERS:,} characters, with its aliases written out"
+                )
+    return root
+
+
+def _texts(node: yaml.Node, depth: int = 0) -> Iterator[str]:
+    """One for each key, value, list and mapping."""
+    if depth > NESTING_MAX:
+        raise RecursionError
+    yield node.value if isinstance(node, yaml.ScalarNode) else ""
+    if isinstance(node, yaml.CollectionNode):
+        for child in chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value:
+            yield from _texts(child, depth + 1)
+
+
+def as_written(node: yaml.Node) -> Any:
+    """A tree that `read_tree` took, as plain values that mean the same when saved again."""
+    if isinstance(node, yaml.MappingNode):
+        entries = {name.value: as_written(value) for name, value in node.value}
+        return (entries.pop("<<", None) or {}) | entries
+    if isinstance(node, yaml.SequenceNode):
+        return [as_written(item) for item in node.value]
+    if re.fullmatch(r"true|false|(0|-?[1-9]\d{0,8})(\.\d{0,5}[1-9]|\.0)?", node.value, re.ASCII):
+        return msgspec.json.decode(node.value)
+    return None if _is_empty(node) else node.value  # YAML itself would take 0123 for 83.
 
 
 def read_tree(
@@ -55,7 +92,7 @@ def read_tree(
     with _explained(path):
         config: S = reader.read(root, schema, "")
     if reader.mistakes:
-        raise InputError("\n".join(text for _, text in sorted(reader.mistakes)))
+        raise reader.refusal()
     return config, reader.files
 
 
@@ -63,15 +100,15 @@ def read_tree(
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    except OSError as error:  # From a check on a file that it names.
+        raise InputError(f"{path}: {error.filename!s:.100}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}:{line}: not valid YAML: {error.problem}") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: not valid text; save it as UTF-8") from None
     except RecursionError:
-        raise InputError(f"{path}: nested too deeply") from None
+        raise InputError(f"{path}: nested too deeply, over {NESTING_MAX} levels") from None
 
 
 class _Reader:
@@ -82,12 +119,8 @@ class _Reader:
         self.files: dict[yaml.Node, Path] = {}
         self._path = path
         self._catalogue = catalogue
-        self._values_read = 0
 
     def read(self, node: yaml.Node, kind: Any, key: str) -> Any:
-        self._values_read += 1
-        if self._values_read > VALUES_MAX:
-            raise InputError(f"{self._path}: a config may hold at most {VALUES_MAX:,} values")
         origin, arguments = get_origin(kind), get_args(kind)
         if origin in (Union, UnionType) and NoneType in arguments:
             return None if _is_empty(node) else self.read(node, arguments[0], key)
@@ -104,10 +137,15 @@ class _Reader:
             return self._section(node, self._entries(node, key), kind, key)
         return self._scalar(node, kind, key)
 
+    def refusal(self) -> InputError:
+        return InputError("\n".join(text for _, text in sorted(self.mistakes)))
+
     def _complain(self, node: yaml.Node, key: str, what: str) -> None:
         line = node.start_mark.line + 1
         where = f"{self._path}:{line}: {key.lstrip('.')}".removesuffix(": ")
         self.mistakes.append((line, f"{where}: {what}"))
+        if len(self.mistakes) == MISTAKES_MAX:
+            raise self.refusal()
 
     def _entries(self, node: yaml.Node, key: str) -> Entries:
         if not isinstance(node, yaml.MappingNode):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
-from tocsin.runtime.tables import Table, read_table, simplify
+from tocsin.runtime.tables import ROWS_MAX, Table, read_table, simplify
 
 # Where a home also has a point on the road, that comes first.
 _LAT = ("accesslat", "access_lat", "lat", "latitude", "lat_deg", "originlat", "origin_lat")
@@ -23,6 +23,7 @@ _LON = (
 _EAST = ("x_m", "east_m")
 _NORTH = ("y_m", "north_m")
 PLACE_TITLES = frozenset(_LAT)
+SITES_MAX = 30_000
 
 
 class Site(NamedTuple):
@@ -37,12 +38,14 @@ def place_columns(table: Table) -> tuple[int, int] | None:
 
 
 def read_places(
-    path: Path, origin: Place | None = None
+    path: Path, origin: Place | None = None, rows_max: int = ROWS_MAX
 ) -> tuple[Table, list[tuple[int, list[str], Place]]]:
     """Each row's line, cells and place: `lat` and `lon` or, given an `origin`, `x_m` and `y_m`."""
     firsts = {*_LAT, *(_EAST if origin else ())}
     wanted = "lat and lon" + (", or x_m and y_m" if origin else "")
-    table = read_table(path, lambda cells: not firsts.isdisjoint(map(simplify, cells)), wanted)
+    table = read_table(
+        path, lambda cells: not firsts.isdisjoint(map(simplify, cells)), wanted, rows_max
+    )
     degrees, east, north = place_columns(table), table.column(*_EAST), table.column(*_NORTH)
 
     rows = []
@@ -63,7 +66,7 @@ def read_places(
 
 def read_sites(path: Path, origin: Place | None = None) -> list[Site]:
     """Places with distinct names, which are made up where the table has none."""
-    table, rows = read_places(path, origin)
+    table, rows = read_places(path, origin, SITES_MAX)
     label = table.column("station", "name", "site", "node", "id")
     role, sites = table.column("role"), dict[str, Site]()
     for line, cells, place in rows:

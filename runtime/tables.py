@@ -1,20 +1,23 @@
 """Delimited text as people and spreadsheets save it: any separator, titles, empty rows, gzip."""
 
 import csv
-import gzip
 import math
 import re
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from io import TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
 
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.files import opened
 
 PREAMBLE_MAX_LINES = 100
-LINE_MAX_CHARACTERS = 50_000_000
+LINE_MAX_CHARACTERS = 1_000_000
+WIDTH_MAX = 20_000  # A spreadsheet may save all its 16,384 columns.
+CELLS_MAX = 100_000_000
+ROWS_MAX = 1_000_000
 SEPARATORS = ",;\t|"
 _SMALL_DIGITS = str.maketrans("₀₁₂₅²³", "012523")
 MISSING = frozenset({"", "-", "--", "na", "n/a", "nan", "null", "none", "#n/a"})
@@ -56,9 +59,19 @@ def parse_number(text: str) -> float | None:
     return value if math.isfinite(value) else math.nan
 
 
-def read_table(path: Path, is_header: Callable[[list[str]], bool], wanted: str) -> Table:
+def read_table(
+    path: Path, is_header: Callable[[list[str]], bool], wanted: str, rows_max: int = ROWS_MAX
+) -> Table:
     """Open `path` at the first row that `is_header` accepts; `wanted` describes such a row."""
-    return find_table(path, read_rows(path, read_lines(path)), is_header, wanted)
+    table = find_table(path, read_rows(path, read_lines(path)), is_header, wanted)
+    table.rows = at_most(path, table.rows, min(rows_max, CELLS_MAX // len(table.header)))
+    return table
+
+
+def at_most(path: Path, rows: Rows, rows_max: int = ROWS_MAX) -> Rows:
+    yield from islice(rows, rows_max)
+    if next(rows, None):
+        raise InputError(f"{path}: over {rows_max:,} rows; keep those that you need")
 
 
 def find_table(
@@ -72,18 +85,17 @@ def find_table(
     raise InputError(f"{path}: found no header row with {wanted}")
 
 
-def read_lines(path: Path, errors: str = "strict") -> Iterator[str]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+def read_lines(
+    path: Path, errors: str = "strict", max_characters: int = LINE_MAX_CHARACTERS
+) -> Iterator[str]:
     try:
-        with opener(path, "rt", encoding="utf-8-sig", errors=errors, newline="") as file:
-            while line := file.readline(LINE_MAX_CHARACTERS):
-                if len(line) == LINE_MAX_CHARACTERS:
+        with opened(path) as file, TextIOWrapper(file, "utf-8-sig", errors, newline="") as text:
+            while line := text.readline(max_characters):
+                if len(line) == max_characters:
                     raise InputError(f"{path}: has a line of over {len(line):,} characters")
                 yield line
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def read_rows(path: Path, lines: Iterator[str], separators: str = SEPARATORS) -> Rows:
@@ -92,6 +104,8 @@ def read_rows(path: Path, lines: Iterator[str], separators: str = SEPARATORS) ->
     reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
+            if len(row) > WIDTH_MAX:
+                raise csv.Error(f"over {WIDTH_MAX:,} cells in a row")
             cells = list(map(str.strip, row))
             if any(cells):
                 yield reader.line_num, cells

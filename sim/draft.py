@@ -35,6 +35,11 @@ class Draft:
     def scenario(self) -> Scenario:
         return read_tree(self.root, self.path, Scenario, BUILT_IN)[0]
 
+    @property
+    def files(self) -> list[Path]:
+        """Its own, and those that it names."""
+        return [self.path, *read_tree(self.root, self.path, Scenario, BUILT_IN)[1].values()]
+
     def changed(self, changes: Mapping[str, Any]) -> "Draft":
         """Keys are dotted, as in `radio.power_dbm` or `fires.0.at_h`."""
         root = self.root
@@ -71,9 +76,18 @@ def path_from(folder: Path, file: Path) -> str:
     return os.path.relpath(file, folder) if together else str(file)
 
 
-def refuse_to_overwrite(folder: Path, names: Iterable[str]) -> None:
-    if taken := [name for name in names if (folder / name).exists()]:
-        raise InputError(f"{folder} already holds {taken[0]}; choose another --out, or add --force")
+def refuse_to_overwrite(
+    folder: Path, names: Iterable[str], force: bool, inputs: Iterable[Path | None]
+) -> None:
+    """`force` gives up earlier results, but never an input."""
+    taken = [folder / name for name in names if (folder / name).exists()]
+    for path in inputs:
+        if path and path.exists() and any(map(path.samefile, taken)):
+            raise InputError(f"{path} would be overwritten; choose another --out")
+    if taken and not force:
+        raise InputError(
+            f"{folder} already holds {taken[0].name}; choose another --out, or add --force"
+        )
 
 
 def _digest(path: Path) -> str:

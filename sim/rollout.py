@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import yaml
 from msgspec.structs import fields
 
 from tocsin.comms.airtime import LoraSettings
+from tocsin.runtime.config import as_written, parse_tree
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.sites import Site, read_sites
 
@@ -27,7 +27,7 @@ def read_rollout(path: Path, seed: int = 0) -> Rollout:
     from tocsin.sim.world import World
 
     scenario = load_scenario(path)
-    settings = (yaml.safe_load(path.read_bytes()) or {}).get("node") or {}
+    settings = (as_written(parse_tree(path)) or {}).get("node") or {}
     files = []
     if model := scenario.node.detection.model:
         files.append(model)

@@ -12,6 +12,7 @@ import msgspec
 from tocsin.agents.config import BUILT_IN, Behaviour
 from tocsin.agents.drone.routing import Aircraft
 from tocsin.runtime.config import load_config
+from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
 from tocsin.runtime.settings import Fraction, NonNegative, Positive, Problem, Section
 from tocsin.runtime.sites import Site, read_sites
@@ -56,7 +57,9 @@ class Layout(Section, frozen=True):
 
     def sites(self, origin: Place, random: Random) -> list[Site]:
         if self.csv:
-            return read_sites(self.csv, origin)
+            if len(listed := read_sites(self.csv, origin)) > NODES_MAX:
+                raise InputError(f"{self.csv}: over {NODES_MAX:,} nodes; simulate a part of them")
+            return listed
         if self.rule == "ring":
             radius = self.count / (2 * math.pi)
             steps = [

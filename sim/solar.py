@@ -1,9 +1,7 @@
 """A site's year of sunlight and temperature, hour by hour, from the files that planners have."""
 
-import gzip
 import io
 import warnings
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.files import read_bytes
 from tocsin.runtime.logs import read_log
 from tocsin.runtime.tables import simplify
 
+FILE_MAX_BYTES = 200_000_000
 DAYS_MIN = 300
 DAYS_EACH_MONTH_MIN = 10
 HOURS_FILLED_MAX = 3
@@ -61,11 +61,7 @@ def read_solar_year(path: Path) -> SolarYear:
 
 
 def _read_published(path: Path) -> pd.DataFrame | None:
-    try:
-        raw = path.read_bytes()
-        text = (gzip.decompress(raw) if path.suffix.lower() == ".gz" else raw).decode("utf-8-sig")
-    except (OSError, EOFError, zlib.error, UnicodeDecodeError):
-        return None  # The table reader says what is wrong.
+    text = read_bytes(path, FILE_MAX_BYTES, "a solar year").decode("utf-8-sig", "replace")
     head = text[:4000]
     kinds = {"Date (MM/DD/YYYY)": "TMY3", "Location ID": "NSRDB", "time(UTC)": "PVGIS"}
     kind = next((name for mark, name in kinds.items() if mark in head), None)

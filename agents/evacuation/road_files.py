@@ -60,7 +60,7 @@ def _osm_links(path: Path) -> Iterator[Link]:
                 ]
                 name = way.tags.get("name") or way.tags.get("ref", "")
                 ways.append((nodes, road_class, name, _directions(way.tags)))
-    except (RuntimeError, osmium.InvalidLocationError) as error:
+    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         raise InputError(f"{path}: not readable as OpenStreetMap: {error}") from None
 
     uses = Counter(ref for nodes, *_ in ways for ref, _ in nodes)

@@ -11,10 +11,12 @@ from tocsin.agents.evacuation.roads import Array, Roads, nearest, plane
 from tocsin.runtime.errors import InputError, suggest
 from tocsin.runtime.geo import Place
 from tocsin.runtime.sites import PLACE_TITLES, place_columns, read_places
-from tocsin.runtime.tables import read_lines, read_rows, read_table, simplify
+from tocsin.runtime.tables import at_most, read_lines, read_rows, read_table, simplify
 
 FIRE_REACH_M = 100.0
 CLOSURE_MAX_M = 200.0
+CLOSURES_MAX = 10_000
+RASTER_CELLS_MAX = 25_000_000
 RASTER_SUFFIXES = {".asc", ".tif", ".tiff"}
 _SHORT = {
     "rd": "road",
@@ -78,6 +80,8 @@ def _raster_cells(path: Path, crs: str | None) -> tuple[list[Place], Array]:
         with rasterio.open(f"/vsigzip/{path}" if path.suffix.lower() == ".gz" else path) as raster:
             if not (crs or raster.crs):
                 raise InputError(f"{path}: names no projection; add --fire-crs, as EPSG:32613")
+            if raster.width * raster.height > RASTER_CELLS_MAX:
+                raise InputError(f"{path}: over {RASTER_CELLS_MAX:,} cells; crop it to the town")
             minutes = raster.read(1, masked=True).astype(float).filled(np.nan)
             rows, columns = np.nonzero(minutes >= 0)
             lons, lats = transform(crs or raster.crs, "EPSG:4326", *raster.xy(rows, columns))
@@ -94,7 +98,7 @@ def read_closures(path: Path, roads: Roads) -> tuple[Array, Array]:
     def is_header(cells: list[str]) -> bool:
         return not titles.isdisjoint(map(simplify, cells))
 
-    listed = list(read_rows(path, read_lines(path)))
+    listed = list(at_most(path, read_rows(path, read_lines(path)), CLOSURES_MAX))
     if not any(is_header(cells) for _, cells in listed):  # A plain list of names.
         for line, cells in listed:
             for name in filter(None, cells):

@@ -6,9 +6,11 @@ import time
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from serial import Serial
 
 from tocsin.agents.sentinel.firmware import lines
+from tocsin.agents.sentinel.firmware.sentinel import BUFFER_SAMPLES
 from tocsin.power.drivers.wakers import AlarmWaker, HaltSettings
 from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.messages import Backlog, Channel
@@ -20,6 +22,25 @@ DEVICE = Path("/dev/serial0")
 REPLY_WAIT_S = 4.0  # A reading waits for the particle counter's next frame.
 PMS5003_W = 0.5
 WARM_UP_S = 30.0
+
+
+class Reply(msgspec.Struct, frozen=True):
+    """Each request fills the fields that it asks for."""
+
+    did: str
+    version: int = 0
+    era: str = ""
+    unix_s: int = 0
+    values: dict[str, float] = {}
+    samples: tuple[tuple[float, dict[str, float]], ...] = ()  # With their ages.
+
+
+def read_reply(line: bytes) -> Reply | None:
+    """None for noise, and for what no sentinel says."""
+    try:
+        return msgspec.convert(lines.decode(line), Reply)
+    except (ValueError, RecursionError):
+        return None
 
 
 class Wire:
@@ -34,17 +55,17 @@ class Wire:
         with Serial(str(self._device), lines.BAUD, write_timeout=1) as port:
             port.write(lines.encode(order))
 
-    async def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+    async def ask(self, request: dict[str, Any]) -> Reply:
         return await asyncio.to_thread(self.exchange, request)
 
-    def exchange(self, request: dict[str, Any]) -> dict[str, Any]:
+    def exchange(self, request: dict[str, Any]) -> Reply:
         with self._turn, Serial(str(self._device), lines.BAUD, timeout=REPLY_WAIT_S) as port:
             for _ in range(2):
                 port.write(lines.encode(request))
                 deadline_s = time.monotonic() + REPLY_WAIT_S
                 while time.monotonic() < deadline_s:
-                    reply = lines.decode(port.read_until(size=lines.LINE_MAX_BYTES))
-                    if reply and reply.get("did") == request["do"]:
+                    reply = read_reply(port.read_until(size=lines.LINE_MAX_BYTES))
+                    if reply and reply.did == request["do"]:
                         return reply
         fix = "check TX and RX, and that it holds the files from `tocsin export`"
         raise DeviceError(f"no sentinel answers on {self._device}; {fix}")
@@ -76,15 +97,17 @@ class SentinelSensor(Sensor):
     async def read(self) -> dict[str, float]:
         if not self._handed_over:
             await self._take_over()
-        values: dict[str, float] = (await self.wire.ask({"do": "read"}))["values"]
+        values = (await self.wire.ask({"do": "read"})).values
         if not values:
             raise DeviceError("the sentinel's sensors are warming up, or do not answer it")
         return values
 
     async def _take_over(self) -> None:
         samples: list[tuple[float, dict[str, float]]] = []
-        while page := (await self.wire.ask({"do": "buffer", "from": len(samples)}))["samples"]:
+        while page := (await self.wire.ask({"do": "buffer", "from": len(samples)})).samples:
             samples += [(self.node.now_s - age_s, values) for age_s, values in page]
+            if len(samples) > BUFFER_SAMPLES:
+                raise DeviceError("the sentinel's samples never end; export its files again")
         self._handed_over = True
         self.node.bus.publish(Backlog(tuple(samples)))
         self.wire.tell({"do": "forget"})
@@ -106,9 +129,9 @@ class SentinelWaker(AlarmWaker):
     @classmethod
     def standing_clock(cls, settings: SentinelWakerSettings) -> tuple[str, float]:
         hello = Wire(settings.device).exchange({"do": "hello", "unix_s": int(time.time())})
-        if hello["version"] != lines.VERSION:
+        if hello.version != lines.VERSION:
             raise DeviceError("the sentinel's files are of another version; export them again")
-        return f"sentinel {hello['era']}", hello["unix_s"]
+        return f"sentinel {hello.era}", hello.unix_s
 
     async def set_alarm(self, off_s: int, sentinel_interval_s: float | None) -> None:
         interval_s = round(sentinel_interval_s or 0)

@@ -10,6 +10,7 @@ from defusedxml.ElementTree import fromstring
 
 from tocsin.runtime.clock import iso_time
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.files import read_bytes
 
 FILE_MAX_BYTES = 10_000_000
 _NAMESPACES = ("urn:oasis:names:tc:emergency:cap:1.", "http://www.incident.com/cap/1.0")
@@ -47,10 +48,7 @@ class Alert(msgspec.Struct, frozen=True):
 
 def read_alerts(path: Path) -> list[Alert]:
     """Every alert in the file; there is at least one. Signatures are not checked."""
-    with path.open("rb") as file:
-        content = file.read(FILE_MAX_BYTES + 1)
-    if len(content) > FILE_MAX_BYTES:
-        raise InputError(f"{path}: an alert may hold at most {FILE_MAX_BYTES:,} bytes")
+    content = read_bytes(path, FILE_MAX_BYTES, "an alert")
     try:
         root = fromstring(content.lstrip(b" \t\r\n"), forbid_dtd=True)
     except DefusedXmlException:

@@ -17,6 +17,7 @@ from tocsin.runtime.messages import by_quantity
 from tocsin.runtime.tables import PREAMBLE_MAX_LINES, read_lines, simplify
 
 EVENTS_MAX = 10_000_000
+LINE_MAX_CHARACTERS = 50_000_000  # One sequence may hold them all.
 EVENT_TITLES = (
     "event",
     "event_type",
@@ -91,7 +92,10 @@ def symbols_of(log: Log, shapes: bool = False) -> Iterator[tuple[float, str]]:
 
 def _has_times(path: Path, options: LogOptions) -> bool:
     """A table has a time among its titles, and digits in the rows under it."""
-    head = [line.strip() for line in islice(read_lines(path, "replace"), PREAMBLE_MAX_LINES)]
+    head = [
+        line.strip()
+        for line in islice(read_lines(path, "replace", LINE_MAX_CHARACTERS), PREAMBLE_MAX_LINES)
+    ]
     for number, line in enumerate(head):
         cells = re.split(r"[,;\t|]" if re.search(r"[,;\t|]", line) else " +", line.lstrip("#"))
         titled = any(map(is_time_title, cells)) or part_titles(cells)
@@ -105,7 +109,7 @@ def _has_times(path: Path, options: LogOptions) -> bool:
 def _sequences(path: Path) -> Iterator[list[str]]:
     """One a line. In SPMF's format, -1 ends a step and -2 a sequence."""
     count = 0
-    for number, line in enumerate(read_lines(path), start=1):
+    for number, line in enumerate(read_lines(path, "strict", LINE_MAX_CHARACTERS), start=1):
         if re.search(r"[,;\t]", line):
             items = [item for cell in re.split(r"[,;\t]", line) if (item := cell.strip(' "\r\n'))]
         else:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.files import read_bytes
 from tocsin.runtime.logs.timeline import is_stamp, is_time_title, part_titles
 from tocsin.runtime.tables import (
     PREAMBLE_MAX_LINES,
@@ -23,9 +24,11 @@ from tocsin.runtime.tables import (
 )
 
 BATCH_ROWS = 5000
+BATCH_CELLS = 2_000_000
+JSON_MAX_BYTES = 100_000_000  # Of one document; with one on each line, there may be any number.
 COLUMNS_MAX = 1000
 _KEY = re.compile(r"[A-Za-z][\w. ]*")
-_PAIR = re.compile(r"([A-Za-z][\w.]*) ?[=:] ?([-+]?[\d.]+\S*)")
+_PAIR = re.compile(r"([A-Za-z][\w.]{0,63}) ?[=:] ?([-+]?[\d.]+\S*)")
 
 Records = Iterator[tuple[int, dict[str, str]]]  # Line numbers, and cells by title.
 
@@ -42,9 +45,9 @@ class Layout(NamedTuple):
 
 
 def open_layout(path: Path, time_column: str | None) -> Layout:
-    lines = read_lines(path, errors="replace")  # Loggers write ° and µ in any code page.
     if {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes)):
-        return Layout(_batches(_json_records(path, lines)), "", {})
+        return Layout(_batches(_json_records(path)), "", {})
+    lines = read_lines(path, errors="replace")  # Loggers write ° and µ in any code page.
     rows = read_rows(path, lines, SEPARATORS + " ")
     head = list(islice(rows, PREAMBLE_MAX_LINES))
     if head and "\0" in "".join(head[0][1]):
@@ -85,15 +88,17 @@ def _header(rows: list[list[str]], time_column: str | None) -> list[str] | None:
 
 
 def _distinct(header: list[str]) -> list[str]:
-    titles: list[str] = []
+    titles: dict[str, None] = {}
     for number, title in enumerate(header, start=1):
         title = " ".join(title.split())
-        titles.append(f"{title} #{number}".strip() if title in titles or not title else title)
-    return titles
+        while title in titles or not title:
+            title = f"{title} #{number}".strip()
+        titles[title] = None
+    return list(titles)
 
 
 def _columns(titles: list[str], rows: Rows) -> Iterator[Batch]:
-    while batch := list(islice(rows, BATCH_ROWS)):
+    while batch := list(islice(rows, min(BATCH_ROWS, BATCH_CELLS // len(titles)))):
         lines, cells = zip(*batch, strict=True)
         yield _widened(Batch(lines, dict(zip(titles, zip(*cells, strict=True), strict=True))))
 
@@ -116,7 +121,7 @@ def _widened(batch: Batch) -> Batch:
 def _paired(head: list[tuple[int, list[str]]], rows: Rows) -> Records | None:
     # A checksum such as `b6` looks like a name, but does not come back.
     counts = Counter(key for _, cells in head for key in _pairs(cells))
-    keys = [key for key, count in counts.items() if 10 * count >= len(head)]
+    keys = [key for key, count in counts.items() if 10 * count >= len(head)][: COLUMNS_MAX + 2]
     if len(keys) < 2:
         return None
     records = ((line, _pairs(cells)) for line, cells in rows)
@@ -134,11 +139,12 @@ def _pairs(cells: list[str]) -> dict[str, str]:
     return {**record, "time": stamp} if stamp else {}
 
 
-def _json_records(path: Path, lines: Iterator[str]) -> Records:
+def _json_records(path: Path) -> Records:
     """One object, a list of them, one on each line, or `fields` with rows of `data`."""
+    lines = read_lines(path, "replace", JSON_MAX_BYTES)
     first = next(lines, "")
     one_a_line = first.startswith("{") and first.rstrip().endswith("}")
-    documents = chain([first], lines) if one_a_line else [first + "".join(lines)]
+    documents = chain([first], lines) if one_a_line else [_whole(path)]
     for line, text in enumerate(documents, start=1):
         try:
             for record in _objects(msgspec.json.decode(text)) if text.strip() else ():
@@ -151,6 +157,10 @@ def _json_records(path: Path, lines: Iterator[str]) -> Records:
             ValueError,
         ) as error:
             raise InputError(f"{path}:{line}: not JSON objects of readings: {error}") from None
+
+
+def _whole(path: Path) -> str:
+    return read_bytes(path, JSON_MAX_BYTES, "a JSON document").decode("utf-8-sig", "replace")
 
 
 def _objects(document: Any) -> Iterable[Any]:

@@ -17,6 +17,7 @@ from tocsin.runtime.logs.units import Interpreter
 from tocsin.runtime.messages import Channel
 from tocsin.runtime.tables import parse_number, simplify
 
+VALUES_MAX = 500_000_000  # A time counts as two.
 FOOTER_WORDS = ("total", "sum", "average", "avg", "mean", "min", "max", "count", "summary")
 
 
@@ -71,6 +72,8 @@ class _Reader:
             names = batch.columns.get(self._site_title, [""] * len(batch.lines))
             self._site_of_row.extend(self._sites.setdefault(n, len(self._sites)) for n in names)
         self.rows += len(batch.lines)
+        if self.rows * (len(self._numbers) + 2) > VALUES_MAX:
+            raise InputError(f"{self._path}: over {4 * VALUES_MAX:,} bytes in memory; split it")
 
     def finish(self) -> Log:
         path = self._path

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from tocsin.runtime.logs.log import DateOrder
 
+STAMP_MAX_CHARACTERS = 80
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _HOURS_EAST = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "HST": -10, "AKST": -9, "AKDT": -8}
 _HOURS_EAST |= {"EST": -5, "CST": -6, "MST": -7, "PST": -8}
@@ -34,6 +35,8 @@ def parse_time(text: str, order: DateOrder | None = None, zone: tzinfo = UTC) ->
             return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
         except ValueError:
             pass
+    if len(text) > STAMP_MAX_CHARACTERS:
+        return None
     if match := _COMPACT.fullmatch(text):
         text = "{}-{}-{} {}:{}:{:0>2}{}".format(*match.groups())
     elif match := _EPOCH.fullmatch(text):

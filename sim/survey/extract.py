@@ -44,7 +44,7 @@ def read_extract(
         with TemporaryDirectory() as folder:
             try:
                 buildings = _cut(path, box, Path(folder), progress)
-            except RuntimeError as error:
+            except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
                 formats = "give .osm, .osm.bz2, .osm.pbf or .graphml"
                 raise InputError(f"{path}: not readable as a map: {error}; {formats}") from None
             try:

@@ -73,9 +73,7 @@ def make_scenario(
     progress: Callable[[float], None] = lambda share: None,
 ) -> dict[str, Any]:
     """Writes `FILES` in `out`, all or none, and returns a summary that is ready for JSON."""
-    refuse_to_overwrite(out, () if force else FILES)
-    if extract.resolve() in [(out / file).resolve() for file in FILES]:
-        raise InputError(f"{extract} would be overwritten; choose another --out")
+    refuse_to_overwrite(out, FILES, force, [extract])
     notes: list[str] = []
     terrain = _terrain(box, rasters or TerrainSettings(), notes)
     links, buildings = read_extract(extract, box, lambda share: progress(0.8 * share))

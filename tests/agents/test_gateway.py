@@ -11,8 +11,6 @@ import aiohttp
 import pytest
 from aiohttp.test_utils import make_mocked_request
 from commands import free_port
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from msgspec.structs import replace
 from small_town import write_town
 
@@ -154,43 +152,8 @@ async def test_guessing_is_slowed_even_in_parallel_and_then_forgiven(serve):
     assert await site.log_in()
 
 
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
-    st.lists,
-    max_leaves=6,
-)
-SOUND = [
-    {"do": "acknowledge", "reports": [[1, 0, 5]], "level": "confirmed", "dismissed": 0},
-    {"do": "dismiss", "reports": [[1, 0, 5]]},
-    {"do": "confirm", "reports": [[1, 0, 5]]},
-    {"do": "burn", "place": [39, -121], "radius_m": 9, "duration_s": 9, "name": ""},
-    {"do": "end_burn", "number": 1},
-    {"do": "road", "road": "x", "state": "close"},
-    {
-        "do": "warn",
-        "action": "prepare",
-        "hazard": "surge",
-        "place": [0, 0],
-        "radius_m": 1,
-        "area": "x",
-    },
-    {"do": "flight", "drone": 1, "number": 1},
-    {"do": "revoke", "node": 1},
-]
 WITNESSED = new_board()
 WITNESSED.held.add(Heard(Report(Hazard.WILDFIRE), 1, "n", "node", HERE, 0, 5, 0.0), 0.0)
-
-
-@settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.sampled_from(SOUND), st.data())
-def test_any_request_gives_commands_or_a_clear_refusal(request, data):
-    changed = request | {data.draw(st.sampled_from(sorted(request))): data.draw(VALUES)}
-    try:
-        commands = read_request(json.dumps(changed).encode()).commands(WITNESSED)
-    except InputError as error:
-        assert str(error)
-    else:
-        assert all(Outgoing.of(*command) for command in commands)
 
 
 def test_a_dismissal_from_an_outdated_page_is_refused():

@@ -6,20 +6,22 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tocsin.cli.shell import Number
+from tocsin.cli.paths import Input
+from tocsin.cli.shell import OUT_FILE, Number
 
 if TYPE_CHECKING:
     from tocsin.agents.drone.forecast import Forecaster
     from tocsin.agents.drone.zones import ZoneSet
 
-OUT = click.Path(dir_okay=False, path_type=Path)
 NO_ZONE = "its times name no zone; give --timezone, as in America/New_York"
 
 
 def event_options(command: Callable[..., None]) -> Callable[..., None]:
     """How to read a log of events."""
     for option in (
-        click.option("--state", type=OUT, help="The file that keeps advisories and decisions."),
+        click.option(
+            "--state", type=OUT_FILE, help="The file that keeps advisories and decisions."
+        ),
         click.option("--cell-deg", type=Number(0.001, 0.8), default=0.02, show_default=True),
         click.option(
             "--kind", "kinds", multiple=True, help="Count only this category. Repeatable."
@@ -33,7 +35,9 @@ def event_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def zone_options(command: Callable[..., None]) -> Callable[..., None]:
     text = "A zone file, a folder of them, or a URL. Repeatable."
-    return click.option("--zones", "sources", metavar="FILE", multiple=True, help=text)(command)
+    return click.option(
+        "--zones", "sources", type=Input(), metavar="FILE", multiple=True, help=text
+    )(command)
 
 
 ground_option = click.option(
@@ -59,6 +63,7 @@ def load_forecaster(
     from tocsin.agents.drone.forecast import Events, Forecaster, ForecastSettings, read_events
     from tocsin.agents.drone.forecast.forecaster import STATE_MAX_BYTES
     from tocsin.runtime.errors import InputError
+    from tocsin.runtime.files import read_bytes
 
     events, notes, zone_known = Events.of([]), [], True
     for path in logs:
@@ -69,8 +74,7 @@ def load_forecaster(
         notes += log.notes
     forecaster = Forecaster(events, ForecastSettings(timezone or "UTC", cell_deg, kinds, threshold))
     if state and state.exists():
-        with state.open("rb") as file:
-            forecaster.restore(file.read(STATE_MAX_BYTES + 1), str(state))
+        forecaster.restore(read_bytes(state, STATE_MAX_BYTES, "a forecast's state"), str(state))
     return forecaster, notes, zone_known
 
 

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tocsin.cli.logs import log_options, read_logs
-from tocsin.cli.shell import FILE, FOLDER, Number, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import (
+    FILE,
+    FOLDER,
+    OUT_FILE,
+    Number,
+    json_option,
+    print_json,
+    progress_bar,
+    say,
+)
 
 if TYPE_CHECKING:
     from tocsin.runtime.logs import LogOptions
@@ -16,17 +25,16 @@ HAZARDS = {
     "surge": ("surge",),
     "any": ("wildfire", "smoke", "surge", "anomaly"),
 }
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command(epilog="Example: tocsin detect station.csv --hazard wildfire --plot station.png")
 @click.argument("log_files", metavar="LOG...", type=FILE, nargs=-1, required=True)
 @click.option("--hazard", type=click.Choice(list(HAZARDS)), default="any", show_default=True)
 @click.option("--model", type=FOLDER, help="A model folder, in place of the shipped one.")
-@click.option("--scores", type=OUTPUT, help="Write time,score for each row.")
+@click.option("--scores", type=OUT_FILE, help="Write time,score for each row.")
 @click.option(
     "--plot",
-    type=OUTPUT,
+    type=OUT_FILE,
     is_flag=False,
     flag_value="detect.png",
     help="Draw readings, scores and alerts, as .png, .svg or .pdf.",
@@ -62,14 +70,8 @@ def detect(
     from tocsin.models.replay import replay
     from tocsin.models.results import summarise, write_scores
     from tocsin.models.settings import DetectionSettings
-    from tocsin.runtime.errors import InputError
     from tocsin.runtime.logs import by_site
 
-    for output in filter(None, (scores, plot)):
-        if output.exists() and any(map(output.samefile, log_files)):
-            raise InputError(f"{output}: is one of the logs; name another file to write")
-        if not output.parent.is_dir():
-            raise InputError(f"{output}: there is no folder {output.parent}")
     if plot:
         from tocsin.models.plot import check_format, draw
 

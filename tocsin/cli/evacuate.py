@@ -5,7 +5,15 @@ from pathlib import Path
 
 import click
 
-from tocsin.cli.shell import FILE, FOLDER, Number, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import (
+    FILE,
+    OUT_FOLDER,
+    Number,
+    json_option,
+    print_json,
+    progress_bar,
+    say,
+)
 
 HEADLINE = (
     "{evacuated:,} of {vehicles:,} households are out in {clearance_min} min, {mean_min} on average"
@@ -50,7 +58,7 @@ COMPARISON = """\
     type=click.Choice(["balanced", "qubo", "nearest"]),
     help="By default, the better of balanced and nearest.",
 )
-@click.option("--out", type=FOLDER, help="For GeoJSON and map.html.")
+@click.option("--out", type=OUT_FOLDER, help="For GeoJSON and map.html.")
 @json_option
 def evacuate(
     roads_file: Path,

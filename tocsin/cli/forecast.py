@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tocsin.cli.air import (
-    OUT,
     event_options,
     ground_option,
     load_forecaster,
@@ -16,7 +15,7 @@ from tocsin.cli.air import (
     parse_moment,
     zone_options,
 )
-from tocsin.cli.shell import FILE, Number, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, OUT_FILE, Number, json_option, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.agents.drone.forecast import Evidence, Forecaster
@@ -38,8 +37,8 @@ if TYPE_CHECKING:
 @click.option(
     "--top", type=click.IntRange(0, 100), default=3, show_default=True, help="How many to explain."
 )
-@click.option("--out", type=OUT, help="A page with the map and the patterns.")
-@click.option("--advisories", "advisories_file", type=OUT, help="For the F3548 constraints.")
+@click.option("--out", type=OUT_FILE, help="A page with the map and the patterns.")
+@click.option("--advisories", "advisories_file", type=OUT_FILE, help="For the F3548 constraints.")
 @ground_option
 @click.option("--decisions", type=FILE, help="A table of id and decision: accept or reject.")
 @json_option

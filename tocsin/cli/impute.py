@@ -6,22 +6,29 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.logs import table_options
-from tocsin.cli.shell import FILE, Number, json_option, parse_place, print_json, progress_bar, say
+from tocsin.cli.shell import (
+    FILE,
+    OUT_FILE,
+    Number,
+    json_option,
+    parse_place,
+    print_json,
+    progress_bar,
+    say,
+)
 
 if TYPE_CHECKING:
     from tocsin.models.imputation.table import StationTable
     from tocsin.runtime.geo import Place
     from tocsin.runtime.logs import LogOptions
 
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
-
 
 @click.command(epilog="Example: tocsin impute pm25.csv --stations stations.csv --out filled.csv")
 @click.argument("table_file", metavar="TABLE.csv", type=FILE)
 @click.option("--stations", type=FILE, help="A CSV with station, lat and lon.")
-@click.option("--out", type=OUTPUT, required=True, help="The table, with its gaps filled.")
-@click.option("--lower", type=OUTPUT, help="The lower end of each 90% interval.")
-@click.option("--upper", type=OUTPUT, help="The upper end.")
+@click.option("--out", type=OUT_FILE, required=True, help="The table, with its gaps filled.")
+@click.option("--lower", type=OUT_FILE, help="The lower end of each 90% interval.")
+@click.option("--upper", type=OUT_FILE, help="The upper end.")
 @click.option("--live", is_flag=True, help="Use no later reading, as a node must.")
 @click.option("--quantity", default="pm25", show_default=True, help="Or temperature, and so on.")
 @click.option("--fire", "fires", multiple=True, metavar="LAT,LON[,TIME]", help="A known fire.")
@@ -58,9 +65,6 @@ def impute(
         raise InputError(f"--quantity {quantity}: {suggest(quantity, [*UNITS, 'unknown'])}")
     if (fires or wind_from is not None) and not stations:
         raise InputError("--fire and --wind-from need to know where stations are; add --stations")
-    files = [path.resolve() for path in (table_file, stations, out, lower, upper) if path]
-    if len(set(files)) < len(files):
-        raise InputError("one file is named twice; give each output a name of its own")
 
     table = read_station_table(table_file, options)
     field = table.field(quantity, places_of(stations, table.stations) if stations else None)

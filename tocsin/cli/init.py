@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
-from tocsin.cli.shell import FILE, FOLDER, Number, json_option, print_json, say
+from tocsin.cli.shell import FILE, OUT_FOLDER, Number, json_option, print_json, say
 
 
 @click.command(epilog="Example: tocsin init examples/sites.csv --out town --frequency-mhz 906.875")
 @click.argument("source", metavar="[SITES.csv|SCENARIO.yaml]", type=FILE, required=False)
-@click.option("--out", type=FOLDER, required=True, help="The network's folder.")
+@click.option("--out", type=OUT_FOLDER, required=True, help="The network's folder.")
 @click.option(
     "--frequency-mhz",
     type=Number(137, 1020),

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tocsin.cli.node import read_config
-from tocsin.cli.shell import FILE, BadInput, json_option, print_json, say
+from tocsin.cli.shell import FILE, OUT_FILE, BadInput, json_option, print_json, say
 
 if TYPE_CHECKING:
     from tocsin.comms.keys import Authority
     from tocsin.comms.trust import Trust
 
 PASSPHRASE_VARIABLE = "TOCSIN_PASSPHRASE"
-NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 network_argument = click.argument(
     "network", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
@@ -22,7 +21,7 @@ network_argument = click.argument(
 
 def route_options(command: Callable[..., None]) -> Callable[..., None]:
     via = click.option("--via", type=FILE, metavar="NODE.yaml", help="A node on this computer.")
-    save = click.option("--save", type=NEW_FILE, help="Or a file, for `tocsin mesh send`.")
+    save = click.option("--save", type=OUT_FILE, help="Or a file, for `tocsin mesh send`.")
     return via(save(json_option(command)))
 
 
@@ -35,8 +34,8 @@ class Route:
 
         if bool(via) == bool(save):
             raise BadInput("give --via NODE.yaml to send it now, or --save FILE to send it later")
-        if save and (save.exists() or not save.parent.is_dir()):
-            raise BadInput(f"{save}: name a new file, in a folder that exists")
+        if save and save.exists():
+            raise BadInput(f"{save}: exists already; name a new file")
         self._save = save
         self.trust: Trust | None = None
         if via:
@@ -97,7 +96,7 @@ def mesh() -> None:
 @mesh.command(epilog="Example: tocsin mesh operator town ann --key ann.key --via NODE.yaml")
 @network_argument
 @click.argument("name")
-@click.option("--key", "key_file", type=NEW_FILE, required=True, help="Where to write the key.")
+@click.option("--key", "key_file", type=OUT_FILE, required=True, help="Where to write the key.")
 @route_options
 def operator(
     network: Path, name: str, key_file: Path, via: Path | None, save: Path | None, as_json: bool
@@ -212,9 +211,9 @@ def send(signed_file: Path, via: Path, as_json: bool) -> None:
     """Hand a node what was signed elsewhere with --save."""
     from tocsin.comms.updates import ENVELOPE_MAX_BYTES, open_envelope
     from tocsin.comms.wire import RejectedError
+    from tocsin.runtime.files import read_bytes
 
-    with signed_file.open("rb") as file:
-        envelope = file.read(ENVELOPE_MAX_BYTES + 1)
+    envelope = read_bytes(signed_file, ENVELOPE_MAX_BYTES, "a signed file")
     try:
         open_envelope(envelope)
     except RejectedError:

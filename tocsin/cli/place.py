@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.planning import force_option, wind_option
-from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, OUT_FOLDER, json_option, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.sim.scenario import Wind
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
     "--ignitions", default=2000, show_default=True, help="How many fires choose the sites."
 )
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same sites.")
-@click.option("--out", type=FOLDER, default="placed", show_default=True, help="For the results.")
+@click.option(
+    "--out", type=OUT_FOLDER, default="placed", show_default=True, help="For the results."
+)
 @force_option
 @json_option
 def place(
@@ -55,9 +57,7 @@ def place(
 
     draft = Draft.of(scenario_file).changed({"risk.winds": to_builtins(winds)} if winds else {})
     scenario = draft.scenario
-    refuse_to_overwrite(out, () if force else FILES)
-    if candidates and candidates.resolve() in [(out / name).resolve() for name in FILES]:
-        raise click.UsageError(f"{candidates} would be overwritten; choose another --out")
+    refuse_to_overwrite(out, FILES, force, [*draft.files, candidates])
     allowed = (
         read_sites(candidates, build_landscape(scenario.terrain).origin) if candidates else None
     )

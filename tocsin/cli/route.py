@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tocsin.cli.air import (
-    OUT,
     event_options,
     ground_option,
     load_forecaster,
@@ -17,7 +16,7 @@ from tocsin.cli.air import (
     parse_moment,
     zone_options,
 )
-from tocsin.cli.shell import FILE, Number, json_option, parse_place, print_json, say
+from tocsin.cli.shell import FILE, OUT_FILE, Number, json_option, parse_place, print_json, say
 
 if TYPE_CHECKING:
     from tocsin.agents.drone.forecast import Evidence
@@ -50,7 +49,7 @@ POSITIVE = Number(0.1, 10_000)
 @click.option("--terrain", type=FILE, help="A raster of the ground's height above sea level.")
 @ground_option
 @click.option(
-    "--out", "outs", type=OUT, multiple=True, help="A .geojson, .plan or .html. Repeatable."
+    "--out", "outs", type=OUT_FILE, multiple=True, help="A .geojson, .plan or .html. Repeatable."
 )
 @click.option(
     "--aircraft", "aircraft_file", type=FILE, help="YAML: speed, climb, heights, endurance."

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.planning import force_option, wind_option
-from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, OUT_FOLDER, json_option, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.sim.scenario import Wind
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @wind_option
 @click.option("--households", type=click.IntRange(1, 500_000), help="The town's total, if known.")
 @click.option("--name", help="The town's; otherwise that of OUT.")
-@click.option("--out", type=FOLDER, default="town", show_default=True, help="For the scenario.")
+@click.option("--out", type=OUT_FOLDER, default="town", show_default=True, help="For the scenario.")
 @force_option
 @json_option
 def scenario(

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tocsin.cli.paths import Input, Output
+
 if TYPE_CHECKING:
     from tocsin.runtime.geo import Place
 
@@ -35,8 +37,10 @@ EXTRA_OF_PACKAGE = {
     "torch": "train",
 }
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
+FILE = Input(exists=True, dir_okay=False, path_type=Path)
+FOLDER = Input(file_okay=False, path_type=Path)
+OUT_FILE = Output(dir_okay=False, path_type=Path)
+OUT_FOLDER = Output(file_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
@@ -96,8 +100,11 @@ class Commands(click.Group):
 
             if isinstance(error, InputError):
                 raise BadInput(str(error)) from None
-            if isinstance(error, OSError) and error.filename:
-                raise BadInput(f"{error.filename}: {error.strerror}") from None
+            if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
+                where = f"{error.filename}: " if error.filename else ""
+                raise BadInput(f"{where}{error.strerror or error}") from None
+            if isinstance(error, MemoryError):
+                raise BadInput("out of memory; give it a smaller part of the input") from None
             raise
 
 

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tocsin.cli.gateway import check_free, port_option
-from tocsin.cli.shell import FILE, FOLDER, Number, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import (
+    FILE,
+    OUT_FOLDER,
+    Number,
+    json_option,
+    print_json,
+    progress_bar,
+    say,
+)
 
 if TYPE_CHECKING:
     from tocsin.sim.run import Outcome
@@ -23,7 +31,7 @@ COLOURS |= {"peak": "blue", "drone": "cyan", "warning": "magenta", "exodus": "gr
 @click.argument("scenario_file", metavar="[SCENARIO.yaml]", type=FILE, required=False)
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same run.")
 @click.option(
-    "--out", type=FOLDER, default="out", show_default=True, help="For report.html and alerts/."
+    "--out", type=OUT_FOLDER, default="out", show_default=True, help="For report.html and alerts/."
 )
 @click.option("--live", is_flag=True, help="Watch it, and act in it, on the gateway's page.")
 @click.option(

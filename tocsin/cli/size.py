@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from tocsin.cli.shell import FILE, Number, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, OUT_FILE, Number, json_option, print_json, progress_bar, say
 
 
 @click.command(epilog="Example: tocsin size tmy3.csv --every-min 5 --plot size.png")
@@ -26,7 +26,7 @@ from tocsin.cli.shell import FILE, Number, json_option, print_json, progress_bar
 )
 @click.option(
     "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OUT_FILE,
     default="size.png",
     show_default=True,
     help="Where to draw the designs and the year.",

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tocsin.cli.planning import force_option
-from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, OUT_FOLDER, json_option, print_json, progress_bar, say
 
 SETTING_MAX_CHARACTERS = 10_000
 
@@ -51,7 +51,7 @@ def parse_setting(text: str) -> tuple[str, list[Any]]:
 @click.option("--until-confirmed", is_flag=True, help="End each run there, with no evacuation.")
 @click.option("--processes", type=click.IntRange(1, 512), help="One for each core by default.")
 @click.option("--scheduler", metavar="tcp://HOST:PORT", help="Run on this Dask cluster.")
-@click.option("--out", type=FOLDER, default="sweep", show_default=True, help="For the results.")
+@click.option("--out", type=OUT_FOLDER, default="sweep", show_default=True, help="For the results.")
 @force_option
 @json_option
 def sweep(
@@ -79,14 +79,15 @@ def sweep(
 
     if len(dict(settings)) < len(settings):
         raise click.UsageError("--set names a key twice; list its values together, with commas")
-    refuse_to_overwrite(out, () if force or (out / JOURNAL).exists() else FILES)
+    draft, resumed = Draft.of(scenario_file), (out / JOURNAL).exists()
+    refuse_to_overwrite(out, FILES, force or resumed, [*draft.files, Path(ignitions or "")])
     if scheduler:
         logging.disable(logging.ERROR)  # Dask logs tracebacks for what is explained in a line.
     fires: Any = ignitions or "0"
     fires = int(fires) if fires.isdecimal() else [row[2] for row in read_places(Path(fires))[1]]
     with progress_bar("Sweeping") as progress:
         done = run_sweep(
-            Draft.of(scenario_file),
+            draft,
             out,
             seeds or (1 if fires else 10),
             fires,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.logs import log_options, read_logs
-from tocsin.cli.shell import FILE, FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, OUT_FOLDER, json_option, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.runtime.logs import LogOptions
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.command(epilog="Example: tocsin train ridge.csv creek.csv --out town-model")
 @click.argument("log_files", metavar="[LOG...]", type=FILE, nargs=-1)
-@click.option("--out", type=FOLDER, required=True, help="The model folder to write.")
+@click.option("--out", type=OUT_FOLDER, required=True, help="The model folder to write.")
 @click.option("--steps", type=click.IntRange(10), default=2000, show_default=True)
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, show_default=True)
 @click.option("--groups", is_flag=True, help="Let the teacher learn an embedding for each site.")

@@ -71,7 +71,10 @@ def as_constraints(
 def read_decisions(path: Path | str) -> dict[str, bool]:
     """A table of `id` and `decision`, which is accept or reject. An empty one is left open."""
     table = read_table(
-        Path(path), lambda cells: "decision" in map(simplify, cells), "id and decision"
+        Path(path),
+        lambda cells: "decision" in map(simplify, cells),
+        "id and decision",
+        DECISIONS_MAX,
     )
     id_at, decision_at = table.column("id", "advisory", "constraint_id"), table.column("decision")
     if id_at is None or decision_at is None:
@@ -82,8 +85,6 @@ def read_decisions(path: Path | str) -> dict[str, bool]:
             decisions[cells[id_at].lower()] = _VERDICTS[verdict]
         elif verdict:
             raise InputError(f"{path}:{line}: '{cells[decision_at]}'; write accept or reject")
-        if len(decisions) > DECISIONS_MAX:
-            raise InputError(f"{path}: over {DECISIONS_MAX:,} decisions")
     return decisions
 
 

@@ -109,7 +109,10 @@ def read_events(
     """
     path, zone = Path(path), time_zone(timezone or "UTC")
     table = read_table(
-        path, lambda cells: not PLACE_TITLES.isdisjoint(map(simplify, cells)), "time, lat and lon"
+        path,
+        lambda cells: not PLACE_TITLES.isdisjoint(map(simplify, cells)),
+        "time, lat and lon",
+        EVENTS_MAX,
     )
     if not (place_at := place_columns(table)):
         raise InputError(f"{path}: the header needs lat and lon")
@@ -120,8 +123,6 @@ def read_events(
         stamps.append(" ".join([cells[column] for column in time_at]))
         places.append((parse_number(cells[place_at[0]]), parse_number(cells[place_at[1]])))
         kinds.append(ANY_KIND if kind_at is None else cells[kind_at])
-        if len(lines) > EVENTS_MAX:
-            raise InputError(f"{path}: over {EVENTS_MAX:,} events; keep the latest")
     in_utc = "utc" in table.header[time_at[0]].lower()
     times_s = _times_s(path, stamps, UTC if in_utc else zone, date_order)
     lat, lon = np.array(places, np.float64).reshape(-1, 2).T

@@ -12,6 +12,7 @@ from tocsin.agents.drone.zones.reading import MALFORMED, Fields, Reading
 from tocsin.agents.drone.zones.tfr import read_scraped, read_xnotam
 from tocsin.agents.drone.zones.zone import ZoneSet
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.files import read_bytes
 
 FILE_MAX_BYTES = 200_000_000
 NESTING_MAX = 8  # Of lists and envelopes around the zones.
@@ -30,14 +31,10 @@ _ENVELOPES = (
 
 def read_zones(*paths: Path | str) -> ZoneSet:
     """Raises `InputError` if a file is no zone file at all."""
-    sets = []
-    for path in map(Path, paths):
-        try:
-            with path.open("rb") as file:
-                sets.append(parse_zones(file.read(FILE_MAX_BYTES + 1), str(path)))
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
-    return joined(sets)
+    contents = (
+        (read_bytes(Path(path), FILE_MAX_BYTES, "a zone file"), str(path)) for path in paths
+    )
+    return joined([parse_zones(content, source) for content, source in contents])
 
 
 def parse_zones(content: bytes, source: str = "zones") -> ZoneSet:

@@ -1,0 +1,213 @@
+"""The parsers of what comes by radio, serial line or network, each with sound input."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from random import Random
+from types import SimpleNamespace
+from unittest.mock import Mock
+from zlib import crc32
+
+from fuzz.files import ROADS
+from fuzz.table import target
+from pymavlink.dialects.v20 import common as mav
+from wired import Wired
+
+from tocsin.agents.drone.mavlink.driver import Mavlink, MavlinkSettings
+from tocsin.agents.gateway.actions import read_request
+from tocsin.agents.gateway.board import Board
+from tocsin.agents.gateway.history import History
+from tocsin.agents.mqtt_sensor import MqttChannel, MqttSensor, MqttSensorSettings
+from tocsin.agents.sentinel.drivers import read_reply
+from tocsin.agents.sentinel.firmware import lines
+from tocsin.comms import frames, updates
+from tocsin.comms.frames import Fragment, Frame, Inventory, Need
+from tocsin.comms.keyring import Keyring
+from tocsin.comms.keys import Authority
+from tocsin.comms.kinds import REPORT
+from tocsin.comms.links import lorawan, rak3172, rnode, rockblock
+from tocsin.comms.records import Record
+from tocsin.comms.wire import RejectedError
+from tocsin.models.folder import Model
+from tocsin.power.drivers.vedirect import BlockReader, reading_of
+from tocsin.runtime.errors import DeviceError
+from tocsin.runtime.geo import Place
+from tocsin.runtime.messages import Hazard, Heard, Outgoing, Report
+from tocsin.runtime.messages.answers import PlannedBurn
+
+HERE = Place(39, -121)
+AUTHORITY = Authority(Random(0).randbytes)
+ANN, BOB = (AUTHORITY.enrol(name, HERE) for name in "ab")
+RECORD = Record.create(BOB.signing_key, BOB.id, REPORT, 0, 1, b"\x91\x00")
+UPDATE = updates.sign_update(AUTHORITY, "a", b"content", version=1)
+NODE = Mock(now_s=0.0, store={}, platform=SimpleNamespace(wall_s=lambda: 1.8e9))
+
+
+def _frame(**sections):
+    return frames.encode(Frame(BOB.id, 1, **sections))
+
+
+@target(
+    _frame(records=[(RECORD, 3), (updates.open_envelope(UPDATE)[0][0], 0)], digest=7),
+    _frame(neighbours={1, 3}, ask=1, inventory=Inventory(0, 900, {5}), want={6}, outbid=(1, 9)),
+    _frame(need=Need(1, 1, 0, 3), fragments=[Fragment(1, 0, b"a")], grant=(1, bytes(40)), disown=1),
+    refusals=(RejectedError,),
+)
+def frame(data, _):
+    """Sealed by a member, so that the mesh acts on it."""
+    decoded, net = frames.decode(data), Wired([ANN])
+    net[0].receive(net[0].lanes[0], Keyring(BOB).seal(decoded), None, 0.0)
+    net.run(5)
+
+
+@target(Keyring(BOB).seal(Frame(BOB.id, 1)), refusals=(RejectedError,))
+def sealed_frame(data, _):
+    Keyring(ANN).open(data, 0.0)
+
+
+@target(UPDATE, updates.envelope((RECORD, ())), refusals=(RejectedError,))
+def envelope(data, _):
+    for record, _ in updates.open_envelope(data):
+        record.encode(0)
+
+
+@target(Model.read().pack())
+def packed_model(data, _):
+    Model.unpack(data)
+
+
+def _converse(link, exchange, data):
+    """Runs an exchange with a modem that says `data`, whatever it is asked."""
+    replies = []
+    link.write, link.fail, link.replied = Mock(), Mock(), replies.append
+    link.parse(bytearray(data), Mock())
+
+    async def expect(wanted, what, timeout_s=None):
+        while replies:
+            if wanted(reply := replies.pop(0)):
+                return reply
+        raise DeviceError(f"no answer to {what}")
+
+    link.expect = expect
+    with suppress(StopIteration):
+        exchange().send(None)
+
+
+@target(b"\xc0\x23\x50\xc0\xc0\x00a\xdb\xdcb\xc0\xc0\x06\x01\xc0", refusals=(DeviceError,))
+def rnode_replies(data, _):
+    link = rnode.RNodeLink(NODE, rnode.RNodeSettings(device=Path(), frequency_mhz=869.5))
+    _converse(link, link.check, data)
+
+
+@target("AT+NJS=1\r\nOK\r\n", refusals=(DeviceError,))
+def rak3172_replies(data, _):
+    link = rak3172.RakLink(NODE, rak3172.RakSettings(Path(), "EU868"))
+    _converse(link, link.check, data)
+
+
+@target("OK\rREADY\r0\rOK\r+SBDIX: 0, 5, 0, 0, 0, 0\rOK\r", refusals=(DeviceError,))
+def rockblock_replies(data, _):
+    link = rockblock.RockBlockLink(NODE, rockblock.RockBlockSettings(Path()))
+    _converse(link, lambda: link.transmit(b"frame"), data)
+
+
+@target(
+    '{"fPort": 84, "data": "IGFi", "rxInfo": [{"rssi": -90}]}',
+    '{"uplink_message": {"f_port": 84, "frm_payload": "AGFi", "rx_metadata": [{}]}}',
+    refusals=(),
+)
+def lorawan_event(data, _):
+    for server in (lorawan.ChirpStackLink, lorawan.ThingsStackLink):
+        server(NODE, lorawan.ServerSettings("localhost"))._take("device", data, Mock())
+
+
+@target('{"air": {"pm": 4.5}}', "17", refusals=())
+def mqtt_reading(data, _):
+    channels = (MqttChannel("pm25", "air/pm"),)
+    MqttSensor(NODE, MqttSensorSettings("localhost", topic="a", channels=channels))._take(data)
+
+
+@target("\r\nV\t12800\r\nI\t-150\r\nIL\t100\r\n:A0102\n\r\nSOC\t---", refusals=())
+def vedirect_block(data, _):
+    block = data + b"\r\nChecksum\t"
+    summed = block.replace(b":A0102\n", b"")
+    for fields in BlockReader().feed(block + (-sum(summed) % 256).to_bytes()):
+        reading_of(fields)
+
+
+@target(
+    '{"did": "read", "values": {"pm25": 5}}',
+    '{"did": "buffer", "samples": [[60, {"pm25": 5.5}]]}',
+    '{"did": "hello", "version": 1, "era": "ab", "unix_s": 1800000000}',
+    refusals=(),
+)
+def sentinel_reply(data, _):
+    read_reply(data + b"*%08x\n" % crc32(data))
+    lines.decode(data)
+
+
+_PACKETS = (
+    mav.MAVLink_heartbeat_message(2, 3, 128, 0, 4, 3),
+    mav.MAVLink_global_position_int_message(1, 390000000, -1210000000, 1, 9000, 1, 1, 1, 1),
+    mav.MAVLink_sys_status_message(*[50] * 13),
+    mav.MAVLink_system_time_message(1_800_000_000_000_000, 1),
+    mav.MAVLink_extended_sys_state_message(0, 2),
+    mav.MAVLink_command_long_message(0, 0, mav.MAV_CMD_USER_1, 0, 0, 0, 0, 0, 39, -121, 1),
+)
+
+
+def _packed(packet, system=1):
+    return bytes(packet.pack(mav.MAVLink(None, system, 1)))
+
+
+def _hear(*datagrams):
+    autopilot = Mavlink(
+        SimpleNamespace(now_s=0, platform=NODE.platform, store=Mock()), MavlinkSettings()
+    )
+    for datagram in datagrams:
+        autopilot._connection.datagram_received(datagram, None)
+
+
+@target(b"".join(map(_packed, _PACKETS)), refusals=())
+def mavlink_stream(data, _):
+    _hear(data)
+
+
+@target(*(_packed(packet)[6:-2] for packet in _PACKETS), refusals=())
+def mavlink_message(data, _):
+    """A component, a message id and a payload, given a checksum that fits."""
+    body = data.ljust(4, b"\0")[:259]
+    extra = getattr(mav.mavlink_map.get(int.from_bytes(body[1:4], "little")), "crc_extra", 0)
+    datagrams = [_packed(_PACKETS[0])]
+    for system in (1, 255):
+        packet = bytes([len(body) - 4, 0, 0, 0, system]) + body
+        checksum = mav.x25crc(packet + bytes([extra])).crc
+        datagrams.append(b"\xfd" + packet + checksum.to_bytes(2, "little"))
+    _hear(*datagrams)
+
+
+BOARD = Board(History(None, 1 << 20), lambda: 1.8e9)
+BOARD.post("network", {"gateway": "hall", "gateway_id": 1, "exercise": False})
+BOARD.held.add(Heard(Report(Hazard.WILDFIRE), 1, "n", "node", HERE, 0, 5, 0.0), 0.0)
+BOARD.held.add(Heard(PlannedBurn(HERE, 9, 900), 2, "ann", "operator", HERE, 1, 5, 0.0), 0.0)
+BOARD.town = SimpleNamespace(roads=ROADS)
+_WARNING = {"action": "prepare", "hazard": "surge", "place": [0, 0], "radius_m": 1, "area": "x"}
+_REQUESTS = [
+    {"do": "acknowledge", "reports": [[1, 0, 5]], "level": "confirmed", "dismissed": 0},
+    {"do": "dismiss", "reports": [[1, 0, 5]]},
+    {"do": "confirm", "reports": [[1, 0, 5]]},
+    {"do": "burn", "place": [39, -121], "radius_m": 9, "duration_s": 9, "name": ""},
+    {"do": "end_burn", "number": 1},
+    {"do": "road", "road": "Main St", "state": "close"},
+    {"do": "warn", **_WARNING},
+    {"do": "flight", "drone": 1, "number": 1},
+    {"do": "revoke", "node": 1},
+    {"do": "drill", "siren": True},
+    {"do": "answer_drill", "number": 1},
+]
+
+
+@target(*map(json.dumps, _REQUESTS))
+def gateway_request(data, _):
+    for command in read_request(data).commands(BOARD):
+        Outgoing.of(*command)
