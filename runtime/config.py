@@ -27,6 +27,7 @@ VALUES_MAX = 200_000
 TEXT_MAX_CHARACTERS = 4 << 20
 NESTING_MAX = 32
 MISTAKES_MAX = 50
+MAGNITUDES = (1e-9, 1e10)  # Of any number but 0. Past them, arithmetic overflows or stands still.
 
 MAPPING_TAG = "tag:yaml.org,2002:map"
 _TOP = yaml.Mark("", 0, 0, 0, None, 0)
@@ -242,6 +243,8 @@ def _number(text: str) -> float:
         number = math.nan
     if not math.isfinite(number):
         raise ValueError("expected a plain number like 2.5; the unit is in the key's name")
+    if number and not MAGNITUDES[0] <= abs(number) <= MAGNITUDES[1]:
+        raise ValueError("a number is 0, or from {:g} to {:g} in size".format(*MAGNITUDES))
     return number
 
 

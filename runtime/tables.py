@@ -63,7 +63,7 @@ def read_table(
     path: Path, is_header: Callable[[list[str]], bool], wanted: str, rows_max: int = ROWS_MAX
 ) -> Table:
     """Open `path` at the first row that `is_header` accepts; `wanted` describes such a row."""
-    table = find_table(path, read_rows(path, read_lines(path)), is_header, wanted)
+    table = find_table(path, read_rows(path, read_lines(path))[1], is_header, wanted)
     table.rows = at_most(path, table.rows, min(rows_max, CELLS_MAX // len(table.header)))
     return table
 
@@ -98,10 +98,15 @@ def read_lines(
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
 
 
-def read_rows(path: Path, lines: Iterator[str], separators: str = SEPARATORS) -> Rows:
+def read_rows(path: Path, lines: Iterator[str], separators: str = SEPARATORS) -> tuple[str, Rows]:
+    """The separator, and the rows that are not empty."""
     head = list(islice(lines, PREAMBLE_MAX_LINES))
     separator = _separator(head, separators)
-    reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True)
+    return separator, _split(path, chain(head, lines), separator)
+
+
+def _split(path: Path, lines: Iterator[str], separator: str) -> Rows:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
             if len(row) > WIDTH_MAX:

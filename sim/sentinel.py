@@ -8,7 +8,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from tocsin.agents.config import NodeConfig
-from tocsin.agents.sentinel.drivers import SentinelSensor, SentinelWaker, Wire
+from tocsin.agents.sentinel.drivers import Reply, SentinelSensor, SentinelWaker, Wire, read_reply
 from tocsin.agents.sentinel.export import LIMITS, RISES, pack_student
 from tocsin.agents.sentinel.firmware import lines
 from tocsin.agents.sentinel.firmware.lookout import Lookout
@@ -61,9 +61,9 @@ class SimulatedBoard(Hardware, Wire):
     def tell(self, order: dict[str, Any]) -> None:
         self._firmware.answer(lines.encode(order), round(self._station.network.now_s))
 
-    async def ask(self, request: dict[str, Any]) -> dict[str, Any]:
+    async def ask(self, request: dict[str, Any]) -> Reply:
         now_s = round(self._station.network.now_s)
-        return lines.decode(self._firmware.answer(lines.encode(request), now_s)) or {}
+        return read_reply(self._firmware.answer(lines.encode(request), now_s)) or Reply("")
 
     def take_over(self) -> None:
         self._station.halt(None)

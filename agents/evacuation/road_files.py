@@ -14,6 +14,7 @@ from tocsin.runtime.geo import Place
 LINKS_MAX = 500_000
 PIECE_MAX_M = 200.0  # Long ways are cut, so that a home joins the road near its own drive.
 RAMP = RoadClass(1400, 56)
+_LON_LAT = re.compile(r"(?<![\d.])(-?\d{1,3}(?:\.\d*)?) (-?\d{1,2}(?:\.\d*)?)")
 
 
 def read_roads(path: Path, classes: Mapping[str, RoadClass] = ROAD_CLASSES) -> Roads:
@@ -100,12 +101,21 @@ def _graphml_links(path: Path) -> Iterator[Link]:
 
     try:
         graph = networkx.read_graphml(path, force_multigraph=True)
-    except (ParseError, networkx.NetworkXError, ValueError, KeyError, EOFError) as error:
+    except (
+        ParseError,
+        networkx.NetworkXError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        EOFError,
+        RecursionError,
+    ) as error:
         raise InputError(f"{path}: not readable as GraphML: {error}") from None
     places = {key: _place_of(path, key, data) for key, data in graph.nodes(data=True)}
     for tail, head, data in graph.edges(data=True):
         if road_class := _class_of(str(data.get("highway", "road"))):
-            pairs = re.findall(r"(-?[\d.]+) (-?[\d.]+)", str(data.get("geometry", "")))
+            pairs = _LON_LAT.findall(str(data.get("geometry", "")))
             bends = [Place(float(lat), float(lon)) for lon, lat in pairs if abs(float(lat)) <= 90]
             if bends and bends[0].distance_m(places[tail]) > bends[-1].distance_m(places[tail]):
                 bends.reverse()

@@ -98,7 +98,7 @@ def read_closures(path: Path, roads: Roads) -> tuple[Array, Array]:
     def is_header(cells: list[str]) -> bool:
         return not titles.isdisjoint(map(simplify, cells))
 
-    listed = list(at_most(path, read_rows(path, read_lines(path)), CLOSURES_MAX))
+    listed = list(at_most(path, read_rows(path, read_lines(path))[1], CLOSURES_MAX))
     if not any(is_header(cells) for _, cells in listed):  # A plain list of names.
         for line, cells in listed:
             for name in filter(None, cells):

@@ -33,6 +33,8 @@ class StationTable:
     values: Array  # A row for each row of the file.
     steps: Indexes  # Where each row falls on an even grid of time.
     step_s: float
+    separator: str = ","
+    decimal_mark: str = "."
 
     def field(self, quantity: str | None, places: Sequence[Place] | None = None) -> Field:
         if quantity in LOG_FLOORS and np.nanquantile(self.values, 0.05) < -LOG_FLOORS[quantity] / 2:
@@ -62,8 +64,10 @@ class StationTable:
                 "" if value != value else f"{value:.6g}" if gap else f"{value:.12g}"
                 for value, gap in zip(values, missing, strict=True)
             ]
+            if self.decimal_mark != ".":
+                columns[title] = [cell.replace(".", self.decimal_mark) for cell in columns[title]]
         with path.open("w", encoding="utf-8", newline="") as file:
-            writer = csv.writer(file, lineterminator="\n")
+            writer = csv.writer(file, delimiter=self.separator, lineterminator="\n")
             writer.writerow(map(as_text, self.columns))
             writer.writerows(zip(*(columns[title] for title in self.columns), strict=True))
 
@@ -110,7 +114,8 @@ def read_station_table(path: Path, options: LogOptions | None = None) -> Station
     _check_size(path, int(steps.max()), len(stations))
     if len(np.unique(times_s)) < 0.6 * len(times_s):
         raise InputError(f"{path}: most times repeat; give each station a column of its own")
-    return StationTable(path, columns, list(stations), times_s, values, steps, step_s)
+    spelling = layout.separator.strip(" ") or ",", mark or "."  # Spaces cannot show an empty cell.
+    return StationTable(path, columns, list(stations), times_s, values, steps, step_s, *spelling)
 
 
 def places_of(path: Path, stations: Sequence[str]) -> list[Place]:

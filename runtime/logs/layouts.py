@@ -42,13 +42,14 @@ class Layout(NamedTuple):
     batches: Iterator[Batch]
     preamble: str
     units: dict[str, str]  # From a row under the header.
+    separator: str = ","
 
 
 def open_layout(path: Path, time_column: str | None) -> Layout:
     if {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes)):
         return Layout(_batches(_json_records(path)), "", {})
     lines = read_lines(path, errors="replace")  # Loggers write ° and µ in any code page.
-    rows = read_rows(path, lines, SEPARATORS + " ")
+    separator, rows = read_rows(path, lines, SEPARATORS + " ")
     head = list(islice(rows, PREAMBLE_MAX_LINES))
     if head and "\0" in "".join(head[0][1]):
         raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'")
@@ -63,7 +64,8 @@ def open_layout(path: Path, time_column: str | None) -> Layout:
     top = list(islice(table.rows, 3))
     notes = list(takewhile(lambda row: not _has_data(row[1]), top))
     units = dict(zip(titles, notes[0][1], strict=True)) if notes else {}
-    return Layout(_columns(titles, chain(top[len(notes) :], table.rows)), table.preamble, units)
+    batches = _columns(titles, chain(top[len(notes) :], table.rows))
+    return Layout(batches, table.preamble, units, separator)
 
 
 def _has_data(cells: list[str]) -> bool:
@@ -148,7 +150,7 @@ def _json_records(path: Path) -> Records:
     for line, text in enumerate(documents, start=1):
         try:
             for record in _objects(msgspec.json.decode(text)) if text.strip() else ():
-                yield line, {key: str(value) for key, value in record.items()}
+                yield line, {str(key): str(value) for key, value in record.items()}
         except (
             msgspec.DecodeError,
             RecursionError,

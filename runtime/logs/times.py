@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import MAXYEAR, UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
@@ -46,7 +46,7 @@ def parse_time(text: str, order: DateOrder | None = None, zone: tzinfo = UTC) ->
     date, hour, minute, second, half, named = match.groups("")
     day, stated = _day(date, order), parse_zone(named) if named else zone
     hours, minutes, seconds = int(hour or 0), int(minute or 0), float(second.replace(",", ".") or 0)
-    if not day or not stated or hours > 24 or minutes > 59 or seconds > 60:
+    if not day or day.year == MAXYEAR or not stated or hours > 24 or minutes > 59 or seconds > 60:
         return None
     if half:
         hours = hours % 12 + 12 * (half == "P")
@@ -96,7 +96,7 @@ def _day(text: str, order: DateOrder | None) -> datetime | None:
     days = set()
     for each in orders:
         year, month, day = (parts[each.index(letter)] for letter in "ymd")
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             number = _MONTHS.index(month[:3].lower()) + 1 if month.isalpha() else int(month)
             century = {4: 0, 2: 1900 if int(year) >= 70 else 2000}.get(len(year))
             if century is not None:
