@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
+from tocsin.runtime.rasters import open_raster
 from tocsin.runtime.settings import NonNegative, Problem, Section
 from tocsin.sim.fuels import FUEL_MODELS, UNBURNABLE, URBAN, WATER
 
@@ -149,7 +150,7 @@ def _read(
 
     def resample(path: Path, band: int, how: Any) -> NDArray[np.float64]:
         target = {"crs": "EPSG:4326", "transform": grid, "width": cells, "height": cells}
-        with rasterio.open(path) as raster:
+        with open_raster(path) as raster:
             if band > raster.count:
                 raise InputError(
                     f"{path}: has no fuel in band {band}; give elevation and fuel apart"
@@ -164,23 +165,21 @@ def _read(
             raise InputError(f"{path}: has no data around {origin.lat:.4f}, {origin.lon:.4f}")
         return values[::-1]
 
-    try:
-        with rasterio.open(fuel[0]) as raster:
-            west, south, east, north = transform_bounds(crs_of(raster), "EPSG:4326", *raster.bounds)
-        origin = settings.centre or Place((south + north) / 2, (west + east) / 2)
-        size_m = settings.size_m or max(Place(south, west).offset_to(Place(north, east)))
-        if size_m > SIZE_MAX_M:
-            raise InputError(f"{fuel[0]}: too large to burn whole; set terrain.centre and size_m")
-        cells = round(size_m / CELL_M)
-        low, high = (origin.moved(*[side * cells * CELL_M / 2] * 2) for side in (-1, 1))
-        grid = rasterio.transform.from_bounds(low.lon, low.lat, high.lon, high.lat, cells, cells)
-        heights_m = resample(*elevation, Resampling.bilinear)
-        if settings.fuel_model:
-            codes = np.full((cells, cells), settings.fuel_model, np.int16)
-        else:
-            codes = np.nan_to_num(resample(*fuel, Resampling.nearest)).astype(np.int16)
-    except (rasterio.errors.RasterioError, rasterio.errors.CRSError) as error:
-        raise InputError(f"{fuel[0].parent}: cannot read the terrain: {error}") from None
+    with open_raster(fuel[0]) as raster:
+        west, south, east, north = transform_bounds(crs_of(raster), "EPSG:4326", *raster.bounds)
+    origin = settings.centre or Place((south + north) / 2, (west + east) / 2)
+    size_m = settings.size_m or max(Place(south, west).offset_to(Place(north, east)))
+    if not size_m <= SIZE_MAX_M:
+        raise InputError(f"{fuel[0]}: too large to burn whole; set terrain.centre and size_m")
+    if (cells := round(size_m / CELL_M)) < 2:
+        raise InputError(f"{fuel[0]}: covers next to no ground; check its crs")
+    low, high = (origin.moved(*[side * cells * CELL_M / 2] * 2) for side in (-1, 1))
+    grid = rasterio.transform.from_bounds(low.lon, low.lat, high.lon, high.lat, cells, cells)
+    heights_m = resample(*elevation, Resampling.bilinear)
+    if settings.fuel_model:
+        codes = np.full((cells, cells), settings.fuel_model, np.int16)
+    else:
+        codes = np.nan_to_num(resample(*fuel, Resampling.nearest)).astype(np.int16)
 
     if unknown := set(np.unique(codes).tolist()) - set(FUEL_MODELS) - UNBURNABLE:
         raise InputError(

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from tocsin.agents.evacuation.roads import Array, Roads, nearest, plane
 from tocsin.runtime.errors import InputError, suggest
 from tocsin.runtime.geo import Place
+from tocsin.runtime.rasters import open_raster
 from tocsin.runtime.sites import PLACE_TITLES, place_columns, read_places
 from tocsin.runtime.tables import at_most, read_lines, read_rows, read_table, simplify
 
@@ -73,20 +74,16 @@ def _minutes(text: str, where: str) -> float:
 
 
 def _raster_cells(path: Path, crs: str | None) -> tuple[list[Place], Array]:
-    import rasterio
     from rasterio.warp import transform
 
-    try:
-        with rasterio.open(f"/vsigzip/{path}" if path.suffix.lower() == ".gz" else path) as raster:
-            if not (crs or raster.crs):
-                raise InputError(f"{path}: names no projection; add --fire-crs, as EPSG:32613")
-            if raster.width * raster.height > RASTER_CELLS_MAX:
-                raise InputError(f"{path}: over {RASTER_CELLS_MAX:,} cells; crop it to the town")
-            minutes = raster.read(1, masked=True).astype(float).filled(np.nan)
-            rows, columns = np.nonzero(minutes >= 0)
-            lons, lats = transform(crs or raster.crs, "EPSG:4326", *raster.xy(rows, columns))
-    except (rasterio.errors.RasterioError, rasterio.errors.CRSError) as error:
-        raise InputError(f"{path}: not a readable raster: {error}") from None
+    with open_raster(path, RASTER_CELLS_MAX) as raster:
+        if not (crs or raster.crs):
+            raise InputError(f"{path}: names no projection; add --fire-crs, as EPSG:32613")
+        minutes = raster.read(1, masked=True).astype(float).filled(np.nan)
+        rows, columns = np.nonzero(minutes >= 0)
+        lons, lats = transform(crs or raster.crs, "EPSG:4326", *raster.xy(rows, columns))
+    if not ((np.abs(lats) <= 90) & (np.abs(lons) <= 360)).all():
+        raise InputError(f"{path}: its cells are not on Earth; check its projection")
     return list(map(Place, lats, lons)), 60 * minutes[rows, columns]
 
 

@@ -1,7 +1,6 @@
 """The height of the ground above sea level, from a raster."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from tocsin.agents.drone.zones.shapes import Array
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
+from tocsin.runtime.rasters import open_raster
 
 CELLS_MAX = 60_000_000
 FOLLOWING_M = 5.0  # How far a leg may stray above or below its height over the ground.
@@ -86,22 +86,16 @@ class Terrain:
 
 def read_terrain(path: Path | str) -> Terrain:
     """A GeoTIFF or the like, in any projection, in metres above sea level unless it says feet."""
-    import rasterio
     from rasterio.enums import Resampling
     from rasterio.vrt import WarpedVRT
 
-    try:
-        with warnings.catch_warnings(action="ignore"), rasterio.open(path) as source:
-            if not source.crs:
-                raise InputError(f"{path}: it names no coordinate system; save it as a GeoTIFF")
-            if source.width * source.height > CELLS_MAX:
-                raise InputError(f"{path}: over {CELLS_MAX:,} cells; crop it to where you fly")
-            options = {"dtype": "float32", "nodata": math.nan, "resampling": Resampling.max}
-            with WarpedVRT(source, crs="EPSG:4326", **options) as warped:
-                cells, bounds = warped.read(1), warped.bounds
-            in_feet = (source.units[0] or "").lower().startswith(("f", "us"))
-            cells_m = (cells * source.scales[0] + source.offsets[0]) * (0.3048 if in_feet else 1)
-    except (rasterio.errors.RasterioError, rasterio.errors.CRSError) as error:
-        raise InputError(f"{path}: not a terrain raster: {error}") from None
+    with open_raster(path, CELLS_MAX) as source:
+        if not source.crs:
+            raise InputError(f"{path}: it names no coordinate system; save it as a GeoTIFF")
+        options = {"dtype": "float32", "nodata": math.nan, "resampling": Resampling.max}
+        with WarpedVRT(source, crs="EPSG:4326", **options) as warped:
+            cells, bounds = warped.read(1), warped.bounds
+        in_feet = (source.units[0] or "").lower().startswith(("f", "us"))
+        cells_m = (cells * source.scales[0] + source.offsets[0]) * (0.3048 if in_feet else 1)
     cells_m[(cells_m < EARTH_M[0]) | (cells_m > EARTH_M[1])] = np.nan
     return Terrain.of(cells_m, tuple(bounds))
