@@ -21,7 +21,7 @@ from tocsin.runtime.errors import suggest
 from tocsin.runtime.geo import Place
 from tocsin.runtime.plugins import Catalogue
 from tocsin.runtime.sensors import Sensor
-from tocsin.runtime.settings import Count, Plugin, Positive, Problem, Section
+from tocsin.runtime.settings import Count, Interval, Plugin, Problem, Section
 
 # In the order that they start. The first sample is taken only once all of them listen.
 STANDARD_AGENTS = {
@@ -91,7 +91,7 @@ BUILT_IN: dict[type, dict[str, str]] = {
 
 
 class StorageSettings(Section, frozen=True):
-    flush_s: Positive = 300.0  # Samples are written in batches, because SD cards wear out.
+    flush_s: Interval = 300.0  # Samples are written in batches, because SD cards wear out.
     samples_max: Count = 500_000
 
 

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator
 
 from tocsin.runtime.messages import Mode
-from tocsin.runtime.settings import Positive, Problem, Section
+from tocsin.runtime.settings import Interval, Positive, Problem, Section
 
 EASING = 1.25  # The most that one calm sample lengthens the interval.
 STRETCH = {Mode.NORMAL: 1.0, Mode.LOW: 2.0, Mode.ULTRA_LOW: 4.0}
 
 
 class SamplingSettings(Section, frozen=True):
-    fastest_s: Positive = 15.0
+    fastest_s: Interval = 15.0
     calm_s: Positive = 120.0
     slowest_s: Positive = 300.0  # However empty the battery, a fire must still be sensed.
 

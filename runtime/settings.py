@@ -9,6 +9,7 @@ import msgspec
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Interval = Annotated[float, msgspec.Meta(ge=0.01)]  # Seconds. A shorter one would spin.
 Count = Annotated[int, msgspec.Meta(ge=1)]
 
 

@@ -5,7 +5,7 @@ from commands import tocsin, tocsin_json
 
 
 def rows(path):
-    return list(csv.reader(path.read_text().splitlines()))
+    return list(csv.reader(path.read_text().splitlines(), delimiter=";"))
 
 
 def test_a_table_keeps_its_shape_order_and_measured_values(tmp_path):

@@ -285,7 +285,7 @@ def operator_key(path):
     "sensors: [{use: pms5003, device: /dev/a}]\ngauge: system\npower: {idle_w: 0.6}\n"
     "links:\n  - {use: rnode, device: /dev/b, frequency_mhz: 869.5}\n  - {use: mqtt, host: a}\n",
     "autopilot: {use: mavlink, address: 'tcp:127.0.0.1:5760'}\n"
-    "agents: [{use: drone, aircraft: {height_max_m: 100}}, {use: gateway, port: 8470}]\n",
+    "agents: [{use: drone, zones: ., aircraft: {height_max_m: 100}}, {use: gateway, port: 8470}]\n",
     file="node.yaml",
 )
 def node_config(path):

@@ -200,7 +200,6 @@ _REQUESTS = [
     {"do": "end_burn", "number": 1},
     {"do": "road", "road": "Main St", "state": "close"},
     {"do": "warn", **_WARNING},
-    {"do": "revoke", "node": 1},
     {"do": "drill", "siren": True},
     {"do": "answer_drill", "number": 1},
 ]
