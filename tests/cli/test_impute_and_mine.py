@@ -30,10 +30,11 @@ def test_a_table_keeps_its_shape_order_and_measured_values(tmp_path):
     assert result["filled"] == 1
     assert filled[:2] == [
         ["Time", "North", "'=South", "Note"],
-        ["28.03.2024 12:00", "28.5", "29", "dry"],
+        ["28.03.2024 12:00", "28,5", "29", "dry"],
     ]
-    assert float(lower[9][2]) <= float(filled[9][2]) <= float(upper[9][2])
-    assert float(filled[9][2]) == pytest.approx(21, abs=0.5)
+    low, middle, high = (float(each[9][2].replace(",", ".")) for each in (lower, filled, upper))
+    assert low <= middle <= high
+    assert middle == pytest.approx(21, abs=0.5)
 
 
 @pytest.mark.parametrize(
