@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from tocsin.runtime.errors import InputError, suggest
+from tocsin.runtime.extras import missing_extra
 
 # For each base class, the built-in names and their "module:Class". Strings, so that a node
 # imports only what its config uses.
@@ -26,6 +27,8 @@ def find_class(use: str, base: type, catalogue: Catalogue, folder: Path) -> type
     try:
         module = _import(source, folder)
     except Exception as error:  # A user's file may raise anything.
+        if need := missing_extra(error, for_drone=".drone." in source):
+            raise InputError(f"'{use}' {need}") from error
         raise InputError(f"cannot load {source}: {type(error).__name__}: {error}") from error
 
     found = {

@@ -9,17 +9,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from tocsin.agents.config import BUILT_IN, NodeConfig
-from tocsin.comms.links.base import needs_extra
-
-with needs_extra("gateway"):
-    from tocsin.agents.gateway.site import Site
-
 from tocsin.agents.gateway.access import own_certificate, tls_context
 from tocsin.agents.gateway.board import EVENTS_SHOWN, Board
 from tocsin.agents.gateway.feed import Feed
 from tocsin.agents.gateway.history import History
 from tocsin.agents.gateway.observer import Observer
 from tocsin.agents.gateway.settings import GatewaySettings
+from tocsin.agents.gateway.site import Site
 from tocsin.agents.warning.wording import Wording
 from tocsin.comms.inbox import hand_over
 from tocsin.runtime import Agent

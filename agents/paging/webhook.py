@@ -7,18 +7,16 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+import aiohttp
+
 from tocsin.agents.paging.crier import Crier
 from tocsin.agents.paging.cries import Audience, Cry, PagingSettings
 from tocsin.agents.status import describe_verdict
-from tocsin.comms.links.base import needs_extra
 from tocsin.runtime.clock import iso_time
 from tocsin.runtime.config import read_secret
 from tocsin.runtime.messages.base import clipped
 from tocsin.runtime.messages.people import Step
 from tocsin.runtime.settings import Problem
-
-with needs_extra("gateway"):
-    import aiohttp
 
 TIMEOUT_S = 15.0
 NTFY_MAX_BYTES = 4000  # From 4,096 it makes the message an attachment.

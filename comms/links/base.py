@@ -1,8 +1,7 @@
 """The link interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
@@ -100,13 +99,3 @@ class Inlet(Link, ABC):
 
     async def send(self, frame: bytes) -> None:
         raise DeviceError("this link only receives")
-
-
-@contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
-    """Around a link's imports, so that a config which names it is told what to install."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        fix = f"in Tocsin's folder, run: pip install '.[{extra}]'"
-        raise ModuleNotFoundError(f"it needs the `{extra}` extra; {fix}", name=error.name) from None

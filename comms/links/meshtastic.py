@@ -10,15 +10,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+from meshtastic.protobuf import config_pb2, mesh_pb2
+from meshtastic.serial_interface import SerialInterface
 
 from tocsin.comms.airtime import LoraSettings
-from tocsin.comms.links.base import LinkTraits, Port, TextLink, needs_extra
+from tocsin.comms.links.base import LinkTraits, Port, TextLink
 from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.settings import Problem, Section
-
-with needs_extra("meshtastic"):
-    from meshtastic.protobuf import config_pb2, mesh_pb2
-    from meshtastic.serial_interface import SerialInterface
 
 PORT_NUMBER = 256  # The first of the private range.
 TEXT_PORT_NUMBER = 1

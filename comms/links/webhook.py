@@ -6,12 +6,10 @@ import time
 from typing import Annotated, Any
 
 import msgspec
+from aiohttp import web
 
-from tocsin.comms.links.base import Inlet, Port, needs_extra
+from tocsin.comms.links.base import Inlet, Port
 from tocsin.runtime.settings import Section
-
-with needs_extra("gateway"):
-    from aiohttp import web
 
 BODY_MAX_BYTES = 8192
 PATH = "/rockblock"

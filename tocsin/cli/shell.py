@@ -17,26 +17,7 @@ from tocsin.cli.paths import Input, Output
 if TYPE_CHECKING:
     from tocsin.runtime.geo import Place
 
-EXTRA_OF_PACKAGE = {
-    "PIL": "sim",
-    "aiohttp": "gateway",
-    "prometheus_client": "gateway",
-    "dimod": "sim",
-    "distributed": "cluster",
-    "dwave": "sim",
-    "matplotlib": "sim",
-    "networkx": "sim",
-    "osmium": "sim",
-    "pandas": "sim",
-    "pvlib": "sim",
-    "rasterio": "sim",
-    "scipy": "sim",
-    "shapely": "drone",
-    "pymavlink": "drone",
-    "onnx": "train",
-    "torch": "train",
-}
-
+DRONE_COMMANDS = ("route", "forecast")
 FILE = Input(exists=True, dir_okay=False, path_type=Path)
 FOLDER = Input(file_okay=False, path_type=Path)
 OUT_FILE = Output(dir_okay=False, path_type=Path)
@@ -90,14 +71,12 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except ModuleNotFoundError as error:
-            if extra := EXTRA_OF_PACKAGE.get((error.name or "").partition(".")[0]):
-                fix = f"in Tocsin's folder, run: pip install '.[{extra}]'"
-                raise BadInput(f"this command needs the `{extra}` extra; {fix}") from None
-            raise
         except Exception as error:
             from tocsin.runtime.errors import InputError
+            from tocsin.runtime.extras import missing_extra
 
+            if need := missing_extra(error, ctx.invoked_subcommand in DRONE_COMMANDS):
+                raise BadInput(f"this command {need}") from None
             if isinstance(error, InputError):
                 raise BadInput(str(error)) from None
             if isinstance(error, OSError) and not isinstance(error, BrokenPipeError):
