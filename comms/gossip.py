@@ -5,7 +5,7 @@ import math
 from tocsin.comms.beacon import Beacon
 from tocsin.comms.budget import Tier
 from tocsin.comms.courier import Courier
-from tocsin.comms.frames import Frame
+from tocsin.comms.frames import Frame, sealed_size
 from tocsin.comms.kinds import PLEA
 from tocsin.comms.lane import DAY_S, Draft, Holdings, Lane, LaneState
 from tocsin.comms.ledger import Entry
@@ -20,6 +20,7 @@ from tocsin.runtime.messages import NodeId, Priority
 
 GRANT_GAP_S = 60.0
 GRANT_GAP_MAX_S = 3600.0
+FLOODED_ASKING_SHARE = 0.15  # Of the duty cycle.
 
 
 class Gossip(Lane):
@@ -178,5 +179,10 @@ class Gossip(Lane):
         else:
             self.freshness.sent(frame)
         self.repair.sent(frame, now_s)
+        if frame.ask and any(entry.surplus for entry in self._node.ledger.live.values()):
+            # Digests will differ for hours, and asking would leave no airtime for reports.
+            asking = Frame(ask=frame.ask, inventory=frame.inventory, want=frame.want)
+            share = FLOODED_ASKING_SHARE * self.traits.duty_cycle
+            self.repair.paused_until_s = now_s + self._cost(sealed_size(asking)) / share
         if not self.traits.all_hear_all:
             self.relay.sent(draft.packed, now_s)

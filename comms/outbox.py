@@ -44,7 +44,7 @@ def tier_of(entry: Entry, bridged: bool, now_s: float) -> Tier:
     if not entry.kind.signers:
         return Tier.LATE  # A beat cannot wait, but must leave the alerts their share.
     if entry.surplus:
-        return Tier.ROUTINE if entry.sent_s > now_s - FRESH_S else Tier.BULK
+        return Tier.BULK
     if entry.renews and entry.kind is REPORT:
         return Tier.ROUTINE  # A witness that says the same again must not delay one with news.
     return Tier.LATE if bridged or entry.sent_s < now_s - FRESH_S else Tier.FRESH

@@ -37,6 +37,7 @@ class Repair:
     ) -> None:
         self.tier = Tier.LATE  # Of what it has to say: routine, unless an alert may be missing.
         self.unanswered_by: list[NodeId] = []  # Twice asked for an alert in vain. For the owner.
+        self.paused_until_s = -math.inf
         self._given_up_on: set[NodeId] = set()  # And no digest of theirs explained since.
         self._own_id = own_id
         self._outbox = outbox
@@ -56,7 +57,7 @@ class Repair:
 
     @property
     def due_s(self) -> float:
-        return min(self._trickle.due_s, self._speak_s)
+        return max(min(self._trickle.due_s, self._speak_s), self.paused_until_s)
 
     def doubt(self, now_s: float) -> None:
         """This node may have missed something."""
@@ -94,6 +95,8 @@ class Repair:
             self._send(wanted, sender, ANSWER_WAIT, now_s)
 
     def wishes_to_speak(self, now_s: float) -> bool:
+        if now_s < self.paused_until_s:
+            return False
         if self._trickle.due_s <= now_s:
             lonely = self._trickle.fire(now_s)
             if self._disputes:

@@ -34,7 +34,8 @@ class Ridge:
         prior = self._prior
         for knot, squares in enumerate(self._squares):
             # Worth a fixed number of samples whatever the unit; each knot leans on the last.
-            pull = PRIOR_SAMPLES * np.median(np.diag(squares)) / max(self._counts[knot], 1) + 1e-12
+            pull = PRIOR_SAMPLES * np.median(np.diag(squares)) / max(self._counts[knot], 1)
+            pull += 1e-12 * (1 + squares.max())  # With stuck sensors, most clues are zero.
             system = squares + pull * np.eye(len(prior))
             prior = self._weights[knot] = np.linalg.solve(
                 system, self._products[knot] + pull * prior

@@ -17,12 +17,14 @@ def tear_a_write(station: Station, looks: int, torn: Callable[[], object]) -> No
     def disarm() -> None:
         disk.set_progress_handler(None, 0)
         disk.rollback()
+        station.unplugged = False
 
     def look() -> bool:
         nonlocal looks
         if looks > 0 and station.node is node and disk.in_transaction:
             looks -= 1
             if not looks:
+                station.unplugged = True
                 station.lose_power("torn write")
                 station.network.loop.call_soon(disarm)
                 station.network.loop.call_soon(torn)
@@ -33,7 +35,8 @@ def tear_a_write(station: Station, looks: int, torn: Callable[[], object]) -> No
 
 def fill(station: Station) -> None:
     """Something else has taken all the free space."""
-    station.disk.execute("PRAGMA max_page_count = 1")  # SQLite raises it to the present size.
+    (pages,) = station.disk.execute("PRAGMA page_count").fetchone()
+    station.disk.execute(f"PRAGMA max_page_count = {pages}")  # 0, on a wiped disk, sets nothing.
     station.reserve_pages = RESERVE_LEFT_PAGES
 
 
