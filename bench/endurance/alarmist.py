@@ -10,7 +10,8 @@ GAP_S = 0.001
 class Alarmist(Agent):
     def start(self) -> None:
         self.node.store.put("startup", Startup())  # Or five kills would lead to safe mode.
-        self._number = 10_000 * self.node.boots  # It shows in the reason, which makes each unique.
+        # It makes each reason unique. Beginning with the surge ends any pair that a kill parted.
+        self._number = 10_000 * self.node.boots + 1
         self._timer = self.timer(self._report)
 
     @on
