@@ -83,7 +83,7 @@ def _verdict(cluster: list[Sighting], level: Level, answers: Answers) -> Verdict
     surest = sorted(witnesses.values(), key=lambda sighting: bool(sighting.message.doubt))
     reasons = [f"{s.name}: {s.message.reason}" for s in surest[:2]]
     if len(witnesses) > 2:
-        reasons.append(f"{len(witnesses) - 2} more")
+        reasons.append(f"And {len(witnesses) - 2} more")
     episodes = tuple(sorted((sighting.origin, sighting.key) for sighting in cluster))
     dismissed = answers.last_dismissal(cluster)
     level, by = _set_aside(cluster, answers) or (

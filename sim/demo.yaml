@@ -12,9 +12,9 @@ fires:
 
 people: {}
 drones:
-  - {name: drone, place: {east_m: 300, north_m: 300}}
+  - {name: drone-1, place: {east_m: 300, north_m: 300}}
 blockages:
-  - {at_h: 24.1, place: {east_m: 1250, north_m: -350}}
+  - {at_h: 24.1, place: {east_m: 1250, north_m: -240}}
 
 faults:
   - {at_h: 24.05, node: node-12, kind: flat_battery}
