@@ -17,8 +17,9 @@ lint: .venv/with-dev .venv/micropython-stubs
 	$(BIN)/mypy --config-file agents/sentinel/mypy.ini
 	$(BIN)/lint-imports
 
-wheel: .venv/with-dev
+wheel: | $(BIN)/pip
 	rm -rf build dist
+	$(BIN)/pip install --quiet build
 	$(BIN)/python -m build --quiet
 
 bench: .venv/with-bench
