@@ -46,6 +46,7 @@ BUILT_IN: dict[type, dict[str, str]] = {
         "drone": "tocsin.agents.drone.agent:Drone",
         "evacuation": "tocsin.agents.evacuation.agent:Planner",
         "gateway": "tocsin.agents.gateway.agent:Gateway",
+        "forecast": "tocsin.agents.drone.anticipation:Anticipation",
         "learning": "tocsin.agents.learning:Learning",
         "pager": "tocsin.agents.paging.pager:Pager",
         "patterns": "tocsin.agents.patterns:PatternMiner",

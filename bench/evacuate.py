@@ -19,10 +19,10 @@ from tocsin.agents.evacuation.tables import read_destinations, read_origins
 from tocsin.agents.evacuation.threats import read_fire
 from tocsin.agents.evacuation.town import Town
 from tocsin.runtime.errors import InputError
-from tocsin.sim.exodus import Exodus, Plans, evacuate, roads_burn_s
+from tocsin.sim.exodus import Exodus, Plans, evacuate, roads_blocked, roads_burn_s
 from tocsin.sim.people import GROUPS, HORIZON_S
 from tocsin.sim.run import simulate
-from tocsin.sim.scenario import Fire, Spot, load_scenario
+from tocsin.sim.scenario import Fire, Scenario, Spot, load_scenario
 from tocsin.sim.world import World
 
 FOLDER = data_folder() / "evac/paradise"
@@ -34,27 +34,32 @@ LANGUAGE_GAPS_MIN = (15, 60, 120)
 SOURCE = "real roads, simulated traffic"
 
 
-def roxborough_fires() -> Iterator[tuple[World, float, Plans, int]]:
-    """Whole runs: the nodes detect, agree and plan. Each fire starts 2 km upwind of the town."""
+def roxborough_scenarios() -> Iterator[tuple[Scenario, int]]:
+    """Each fire starts 2 km upwind of the town."""
     base, random = load_scenario(ROOT / "examples/evacuation.yaml"), Random(0)
     for seed in range(IGNITIONS):
         from_deg = 360 * (seed + random.random()) / IGNITIONS
         upwind_m = cmath.rect(1900, math.radians(90 - from_deg))
         fire = Fire(0.5, Spot(39.457, -105.075, upwind_m.real, upwind_m.imag))
         weather = replace(base.weather, wind_from_deg=from_deg)
-        scenario = replace(base, weather=weather, fires=(fire,), duration_h=NETWORK_H)
-        try:
-            outcome = simulate(scenario, seed)
-        except InputError:  # On a lake, or off the raster.
-            continue
-        if outcome.exodus:
-            order_s = outcome.exodus.order_s
-            world = World(replace(scenario, duration_h=order_s / 3600 + 4), seed)
-            yield world, order_s, outcome.plans, seed
+        yield replace(base, weather=weather, fires=(fire,), duration_h=NETWORK_H), seed
+
+
+def whole_run(scenario: Scenario, seed: int) -> tuple[World, float, Plans, int] | None:
+    """The nodes detect, agree and plan. The world lasts until everybody has had time to leave."""
+    try:
+        outcome = simulate(scenario, seed)
+    except InputError:  # On a lake, or off the raster.
+        return None
+    if not outcome.exodus:
+        return None
+    order_s = outcome.exodus.order_s
+    world = World(replace(scenario, duration_h=order_s / 3600 + 4), seed)
+    return world, order_s, outcome.plans, seed
 
 
 def roxborough_figures() -> list[Figure]:
-    fires = list(roxborough_fires())
+    fires = [run for pair in roxborough_scenarios() if (run := whole_run(*pair))]
 
     def runs(planned: bool = False, **changes: object) -> list[Exodus]:
         return [
@@ -100,6 +105,8 @@ def foresight_min(world: World, exodus: Exodus) -> float:
     town, roads = exodus.town, exodus.town.roads
     onward, exits = defaultdict(list), set(town.destination_at.tolist())
     columns = roads.tail, roads.head, roads.travel_s, roads_burn_s(world, town)
+    for link, (blocked_s, _) in roads_blocked(world, town).items():
+        columns[-1][link] = min(columns[-1][link], blocked_s)
     for tail, *link in zip(*(column.tolist() for column in columns), strict=True):
         onward[tail].append(link)
 

@@ -2,6 +2,7 @@
 
 import sys
 
+from bench import drones
 from bench.common import data_folder, publish
 from bench.routes import calls, finland, helsinki
 
@@ -10,6 +11,7 @@ PARTS = {
     "finland": finland.figures,
     "forecast": calls.forecast_figures,
     "anticipation": calls.anticipation_figures,
+    "drones": drones.figures,
 }
 
 if __name__ == "__main__":

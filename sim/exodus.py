@@ -102,7 +102,7 @@ def evacuate(
     left_s = told_s + delay_s
     left_s[start_at < 0] = np.inf
 
-    drivers = _Drivers(town, zones[home], burns_s, _blocked(world, town), plans)
+    drivers = _Drivers(town, zones[home], burns_s, roads_blocked(world, town), plans)
     queues = Queues(town.roads, burns_s, drivers, len(home))
     queues.now_s, end_s = min(left_s.min(), order_s), world.scenario.duration_s
     leaving, traffic = np.argsort(-left_s).tolist(), list[Any]()
@@ -151,7 +151,7 @@ def roads_burn_s(world: World, town: Town) -> Array:
     return burns_s
 
 
-def _blocked(world: World, town: Town) -> dict[int, tuple[float, frozenset[int]]]:
+def roads_blocked(world: World, town: Town) -> dict[int, tuple[float, frozenset[int]]]:
     """By link: from when it is blocked, and all the links that the same thing blocks."""
     blocked, origin = dict[int, tuple[float, frozenset[int]]](), world.landscape.origin
     for blockage in sorted(world.scenario.blockages, key=lambda blockage: -blockage.at_s):

@@ -14,6 +14,7 @@ from tocsin.comms.links.base import Way
 from tocsin.power.waker import Waker
 from tocsin.runtime.host import claim, is_claimed
 from tocsin.runtime.messages import UNITS, MeshState, Sample
+from tocsin.runtime.messages.flight import Telemetry
 
 WEAK_DBM = -120.0  # About 10 dB above where LoRa's default modulation fails.
 SAMPLE_WAIT_S = 60.0
@@ -47,6 +48,7 @@ def check(
         *_sensing(config, status),
         *_power(config, status, faults),
         *_mesh(config, status, others),
+        *_autopilot(config, faults),
     ]
 
 
@@ -69,6 +71,7 @@ async def _try_out(
             progress(min(elapsed_s / max(listen_s, 1.0), 1.0))
             heard = {neighbour.id for neighbour in mesh.neighbours} if mesh else set()
             listened = not config.links or 0 < others <= len(heard) or elapsed_s >= listen_s
+            listened &= not config.autopilot or node.bus.latest(Telemetry) is not None
             if listened and (samples or not config.sensors or elapsed_s >= SAMPLE_WAIT_S):
                 break
         for _, waker in node.devices(Waker):
@@ -116,6 +119,11 @@ def _power(config: NodeConfig, status: dict[str, Any], faults: dict[str, str]) -
         yield Finding("waker", "warning", "none, so it never halts; `tocsin size` tells if it must")
     elif "waker" not in faults:
         yield Finding("waker", "ok", config.waker.name)
+
+
+def _autopilot(config: NodeConfig, faults: dict[str, str]) -> Iterator[Finding]:
+    if config.autopilot and "autopilot" not in faults:
+        yield Finding("autopilot", "ok", "it answers")
 
 
 def _mesh(config: NodeConfig, status: dict[str, Any], others: int) -> Iterator[Finding]:

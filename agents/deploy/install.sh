@@ -1,7 +1,9 @@
 #!/bin/sh
 # Makes a stock 64-bit Raspberry Pi OS into the node whose folder this script is in.
 #
-#   sudo sh install.sh TOCSIN     where TOCSIN is Tocsin's wheel or source folder
+#   sudo sh install.sh TOCSIN [EXTRAS]
+#
+# TOCSIN is Tocsin's wheel or source folder. EXTRAS are those that the config needs, as in drone,sim.
 #
 # Run it again to upgrade: what the node has stored is kept. With DESTDIR set, files go below that
 # folder and the system is left as it is.
@@ -16,7 +18,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 home=$root/var/lib/tocsin
 boot=$root/boot/firmware/config.txt
 
-[ $# -eq 1 ] && [ -e "$1" ] || fail "give the path of Tocsin's wheel or source folder"
+[ $# -ge 1 ] && [ $# -le 2 ] && [ -e "$1" ] || fail "give the path of Tocsin's wheel or source folder"
 [ -f "$here/keys/node.key" ] || fail "run the copy in a node's folder, which 'tocsin init' makes"
 [ -f "$boot" ] || fail "$boot is missing: this needs Raspberry Pi OS, Bookworm or later"
 [ "$(dpkg --print-architecture)" = arm64 ] || fail "onnxruntime needs the 64-bit system"
@@ -25,7 +27,7 @@ boot=$root/boot/firmware/config.txt
 system apt-get update
 system apt-get install -y python3-venv polkitd
 python3 -m venv "$root/opt/tocsin"
-"$root/opt/tocsin/bin/pip" install --prefer-binary "$(realpath "$1")"
+"$root/opt/tocsin/bin/pip" install --prefer-binary "$(realpath "$1")${2:+[$2]}"
 "$root/opt/tocsin/bin/pip" install --force-reinstall --no-deps "$(realpath "$1")"
 
 id tocsin >/dev/null 2>&1 || system useradd --system --home-dir /var/lib/tocsin tocsin

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from tocsin.comms.keys import Authority, Keys, load_keys
+from tocsin.comms.keys import Authority, Keys, Role, load_keys
 from tocsin.comms.roster import named
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.sites import Site
@@ -31,6 +31,10 @@ REFERENCE_KIT: dict[str, Any] = {
     "waker": "witty_pi",
 }
 SENTINEL_KIT = REFERENCE_KIT | {"sensors": ["sentinel"], "waker": "sentinel"}
+DRONE_KIT: dict[str, Any] = {
+    "autopilot": {"use": "mavlink", "address": "/dev/serial0"},
+    "agents": [{"use": "drone", "zones": "zones", "chart": "state/flight.html"}],
+}
 SIMULATED: dict[str, Any] = {
     "sensors": [{"use": "simulated", "fire_file": "../fire"}],
     "gauge": "simulated",
@@ -105,7 +109,18 @@ def _new_folder(keys: Keys, out: Path) -> Path:
     name = _slug(keys.member.name)
     while (out / name).exists() or name == "fire":
         name += f"-{keys.id}"
-    return Path(shutil.copytree(out / TEMPLATE_NAME, out / name))
+    folder = Path(shutil.copytree(out / TEMPLATE_NAME, out / name))
+    if keys.member.role is Role.DRONE:
+        _fit_for_flight(folder)
+    return folder
+
+
+def _fit_for_flight(folder: Path) -> None:
+    """The network's links and consensus, with none of a solar node's hardware."""
+    fixed = yaml.safe_load((folder / CONFIG_NAME).read_bytes())
+    shared = {key: fixed[key] for key in ("version", "keys", "links", "consensus") if key in fixed}
+    (folder / CONFIG_NAME).write_text(yaml.safe_dump(shared | DRONE_KIT, sort_keys=False))
+    (folder / "zones").mkdir()
 
 
 def _slug(name: str) -> str:

@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
@@ -12,11 +13,12 @@ from msgspec.structs import replace
 from tocsin.agents.drone.autopilot import Autopilot
 from tocsin.agents.drone.navigator import Navigator, Situation
 from tocsin.agents.drone.routing import Aircraft, NoRouteError, Wind
-from tocsin.agents.drone.sky import SkySettings, obstacles
+from tocsin.agents.drone.sky import LiveZones, Outlook, SkySettings, obstacles, utc_s
 from tocsin.agents.drone.sorties import Sortie
 from tocsin.agents.drone.zones import ZoneFeed
 from tocsin.agents.standard import describe
 from tocsin.comms.held import Held
+from tocsin.comms.keyfiles import write_private
 from tocsin.comms.roster import Role
 from tocsin.runtime import Agent, Heard, on
 from tocsin.runtime.errors import DeviceError
@@ -37,6 +39,7 @@ log = logging.getLogger(__name__)
 class DroneSettings(SkySettings, frozen=True):
     aircraft: Aircraft = Aircraft()
     starts: Literal["pilot", "operator"] = "pilot"  # Either way, only the pilot arms.
+    chart: Path | None = None  # A page with the latest route on a map, and its reasons.
 
     def problems(self) -> Iterator[Problem]:
         yield from super().problems()
@@ -99,23 +102,21 @@ class Drone(Agent):
             self._tell(f"{heard.name} approves flight {number}.")
             self._stirred.set()
 
-    @property
-    def _utc_s(self) -> float:
-        return self.node.platform.wall_s() + self._telemetry.clock_error_s
-
     async def _poll(self, feed: ZoneFeed) -> None:
         while True:
-            state = await self.node.platform.offload(partial(feed.poll, self._utc_s), 0.0)
-            stale = state.age_s(self._utc_s) > 3600 * self.settings.stale_h
+            state = await self.node.platform.offload(partial(feed.poll, utc_s(self.node)), 0.0)
+            stale = state.age_s(utc_s(self.node)) > 3600 * self.settings.stale_h
             troubles = [*state.errors, *[self._feed_age()] * stale, *state.problems]
             self.report_fault("zones", "; ".join(troubles[:3]) or None)
+            if state.changed:
+                self.publish(LiveZones(state.zones))
             self._stirred.set()
             await asyncio.sleep(self.settings.poll_s)
 
     def _feed_age(self) -> str:
         if not self._feed:
             return "No published zones are loaded."
-        age_h = self._feed.state.age_s(self._utc_s) / 3600
+        age_h = self._feed.state.age_s(utc_s(self.node)) / 3600
         return f"The zones are {age_h:.0f} h old." if age_h < math.inf else "No zones were read."
 
     async def _mind(self) -> None:
@@ -140,7 +141,8 @@ class Drone(Agent):
         self._reports.expire(self.now_s)
         published = self._feed.state.zones if self._feed else ()
         known = obstacles(self._reports.of(Report), self.now_s)
-        return Situation(self._telemetry, self._utc_s, self._wind, published, known)
+        outlook = self.node.bus.latest(Outlook) or Outlook()
+        return Situation(self._telemetry, utc_s(self.node), self._wind, published, known, outlook)
 
     async def _fly(self) -> None:
         if self._proposal and self._proposal.waiting:
@@ -213,6 +215,12 @@ class Drone(Agent):
         self._tidy = False
         items = partial(self._navigator.items, sortie)
         await self._autopilot.load(*await self.node.platform.offload(items, 0.0))
+        if path := self.settings.chart:
+            draw = partial(self._navigator.chart, sortie, self._situation(), [self._feed_age()])
+            try:
+                write_private(path, (await self.node.platform.offload(draw, 0.0)).encode())
+            except OSError as error:  # No reason to call off a flight.
+                self.report_fault("chart", describe(error))
 
     def _announce(self, proposal: FlightProposal) -> None:
         self._keep(proposal)

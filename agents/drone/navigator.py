@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from tocsin.agents.drone.chart import route_page
 from tocsin.agents.drone.routing import (
     Aircraft,
     Airspace,
     Flight,
     Item,
     NoRouteError,
-    Risk,
     Route,
     Waypoint,
     Wind,
@@ -19,6 +19,7 @@ from tocsin.agents.drone.routing import (
     mission_items,
 )
 from tocsin.agents.drone.routing.planner import onward
+from tocsin.agents.drone.sky import Outlook
 from tocsin.agents.drone.sorties import Sortie, joined, plan_sortie
 from tocsin.agents.drone.zones import Zone
 from tocsin.runtime.geo import Place
@@ -38,7 +39,7 @@ class Situation(NamedTuple):
     wind: Wind
     published: Sequence[Zone]
     obstacles: Sequence[Zone]
-    risks: Sequence[Risk] = ()
+    outlook: Outlook
 
 
 class Navigator:
@@ -67,6 +68,12 @@ class Navigator:
     def items(self, sortie: Sortie) -> tuple[list[Item], list[Item]]:
         """The mission and the fence."""
         return mission_items(sortie.route), fence_for(sortie.route, self._airspace).items()
+
+    def chart(self, sortie: Sortie, now: Situation, notes: Sequence[str]) -> str:
+        route, first = sortie.route, sortie.route.waypoints[0]
+        goal = sortie.stops[0][0] if sortie.stops else route.waypoints[-1].place
+        flight = Flight(first.place, goal, first.time_s, risks=now.outlook.risks)
+        return route_page(route, flight, self._airspace, now.outlook.evidence, notes)
 
     def still_holds(self, now: Situation) -> bool:
         """Whether the sortie could be begun at this moment."""
@@ -113,9 +120,8 @@ class Navigator:
         battery = 1.0 if vehicle.battery is None else vehicle.battery  # Then it only flies home.
         home = self._home or vehicle.home or vehicle.place
         # An armed aircraft is not left waiting on the ground; the agent proposes later instead.
-        return Flight(
-            vehicle.place, home, now.utc_s, 0, battery, wind=now.wind, wait_max_s=0, risks=now.risks
-        )
+        flight = Flight(vehicle.place, home, now.utc_s, 0, battery, wind=now.wind, wait_max_s=0)
+        return replace(flight, risks=now.outlook.risks)
 
     def _here(self, now: Situation) -> Waypoint:
         flight, terrain, height_m = self._flight(now), self._airspace.terrain, now.vehicle.height_m

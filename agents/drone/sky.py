@@ -3,19 +3,36 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tocsin.agents.drone.routing import Airspace, Margins, read_terrain
+from tocsin.agents.drone.routing import Airspace, Margins, Risk, read_terrain
 from tocsin.agents.drone.zones import Zone, circle_zone
 from tocsin.comms.answers import Sighting, place_of
 from tocsin.comms.roster import Role
 from tocsin.runtime.geo import Place
-from tocsin.runtime.messages import Hazard
+from tocsin.runtime.messages import Hazard, Retained
+from tocsin.runtime.messages.flight import Telemetry
+from tocsin.runtime.node import Node
 from tocsin.runtime.settings import Positive, Problem, Section
+
+if TYPE_CHECKING:
+    from tocsin.agents.drone.forecast import Evidence
 
 FLAMES_RADIUS_M = 150.0
 SMOKE_RADIUS_M = 100.0
 SMOKE_HEIGHT_M = 100.0
 FLAMES_LINGER_S = 2 * 3600.0  # After their report has lapsed: its witness may have burnt.
+
+
+class LiveZones(Retained, frozen=True):
+    zones: tuple[Zone, ...]
+
+
+class Outlook(Retained, frozen=True):
+    """Predicted restrictions, the likeliest first, and the evidence for the first few."""
+
+    risks: tuple[Risk, ...] = ()
+    evidence: tuple["Evidence", ...] = ()
 
 
 class SkySettings(Section, frozen=True):
@@ -39,6 +56,12 @@ class SkySettings(Section, frozen=True):
     def airspace(self) -> Airspace:
         terrain = read_terrain(self.terrain) if self.terrain else None
         return Airspace(terrain=terrain, margins=self.margins, authorised=self.authorised)
+
+
+def utc_s(node: Node) -> float:
+    """Zones have schedules, and a companion may have no clock but the autopilot's GPS."""
+    telemetry: Telemetry = node.bus.latest(Telemetry) or Telemetry()
+    return node.platform.wall_s() + telemetry.clock_error_s
 
 
 def obstacles(sightings: Iterable[Sighting], now_s: float) -> list[Zone]:

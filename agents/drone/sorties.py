@@ -76,11 +76,11 @@ def joined(routes: Sequence[Route]) -> Route:
         last = waypoints.pop()
         waypoints += [last._replace(wait_s=last.wait_s + route.waypoints[0].wait_s)]
         waypoints += route.waypoints[1:]
-    sentences, avoided, leaving = (
+    sentences, avoided, leaving, dodged = (
         tuple(dict.fromkeys(each for route in routes for each in getattr(route, field)))
-        for field in ("explanation", "avoided", "leaving")
+        for field in ("explanation", "avoided", "leaving", "dodged")
     )
-    return Route(tuple(waypoints), sentences, avoided, leaving)
+    return Route(tuple(waypoints), sentences, avoided, leaving, None, dodged)
 
 
 def _viewpoints(stop: Place, start: Place) -> Iterator[Place]:

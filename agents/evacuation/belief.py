@@ -17,6 +17,7 @@ from tocsin.runtime.messages.public import RoadReport
 HALF_LIFE_S = 1800.0
 SLOWDOWN_MAX = 20.0
 BLOCKED_S = 1800.0  # What a blockage adds to a drive, however short the piece of road.
+TURNING_SLOWDOWN = 3.0  # At a blockage. The roads that meet it are still open.
 NEIGHBOUR_SHARE = 0.5  # Of a slowdown, for the links that meet the reported ones.
 FLAMES_CAUTION = 30.0
 SMOKE_CAUTION = 4.0
@@ -49,7 +50,7 @@ def road_state(
             continue
         if report.closed and heard.role == "operator":
             unsafe_s[links] = 0
-        slowdown = SLOWDOWN_MAX if report.closed else min(report.slowdown, SLOWDOWN_MAX)
+        slowdown = TURNING_SLOWDOWN if report.closed else min(report.slowdown, SLOWDOWN_MAX)
         junctions = np.union1d(roads.tail[links], roads.head[links])
         beside = np.isin(roads.tail, junctions) | np.isin(roads.head, junctions)
         extra = (slowdown - 1) * NEIGHBOUR_SHARE * beside

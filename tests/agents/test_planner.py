@@ -109,10 +109,10 @@ def test_only_an_operator_closes_and_a_report_spreads_and_ages(files):
     unsafe_s, caution = road_state(roads, [heard(report)], 1800)
     assert np.isinf(unsafe_s).all()
     assert by_name(caution) == {
-        "West Road": 10.5,
-        "Main Street": 5.75,
+        "West Road": pytest.approx(1 + 900 / by_name(roads.travel_s)["West Road"]),
+        "Main Street": 1.5,
         "East Road": 1,
-        "Hill Street": 5.75,
+        "Hill Street": 1.5,
     }
     assert by_name(road_state(roads, [heard(report, "operator")], 0)[0])["West Road"] == 0
     assert np.isinf(road_state(roads, [heard(report, "operator")], 7 * 3600)[0]).all()

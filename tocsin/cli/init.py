@@ -39,8 +39,8 @@ def init(
 ) -> None:
     """Make a network's keys, and for each node a config, a systemd unit and an install script.
 
-    SITES.csv has the columns lat, lon and, if you like, name. A scenario also gives its nodes'
-    settings and radio. The devices are those of the reference kit.
+    SITES.csv has the columns lat, lon and, if you like, name and role (node or drone). A scenario
+    also gives its nodes' settings and radio. The devices are those of the reference kit.
     """
     from tocsin.agents.deploy import provision
     from tocsin.comms.links.mqtt import BrokerSettings
