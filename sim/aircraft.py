@@ -30,6 +30,7 @@ from tocsin.sim.world import World
 TICK_S = 5.0
 PARKED_TICK_S = 600.0
 SWAP_S = 180.0  # To change the battery after a flight.
+AT_BASE_M = 50.0
 NOTICE_CHANCE = 0.5  # At each tick, for each thing in sight.
 PLACE_ERROR_M = 10.0
 FLAMES_S = 900.0  # For so long after the front, ground still shows fire.
@@ -62,7 +63,7 @@ class Airframe:
         self.mission, self._held_s = deque(mission), 0.0
         if self._takeoff:
             self._takeoff.cancel()
-        if mission and not self._flying:
+        if mission and not self._flying and self._ready_s < math.inf:
             go_s = max(self._loop.time() + self.base.pilot_s, self._ready_s)
             self._takeoff = self._loop.call_at(go_s, self._take_off)
 
@@ -110,7 +111,9 @@ class Airframe:
             self.world.move(self.station.index, self.at_m)
             network.channel.move(self.station.index, self.at_m, self.height_m)
             if self.height_m <= 0 and not self.mission:
-                self._flying, self.battery, self._ready_s = False, 1.0, now_s + SWAP_S
+                self._flying, self._ready_s = False, math.inf  # Elsewhere, nobody is at hand.
+                if abs(self.at_m - self.track[0][1]) <= AT_BASE_M:
+                    self.battery, self._ready_s = 1.0, now_s + SWAP_S
             self.track.append((now_s, self.at_m, self._flying))
         self.report()
         if self._flying:

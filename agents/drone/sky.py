@@ -64,14 +64,18 @@ def utc_s(node: Node) -> float:
     return node.platform.wall_s() + telemetry.clock_error_s
 
 
-def obstacles(sightings: Iterable[Sighting], now_s: float) -> list[Zone]:
-    """Smoke that a drone met is none: it would be fleeing its own track."""
+def obstacles(sightings: Iterable[Sighting], now_s: float, base: Place) -> list[Zone]:
+    """Smoke that a drone met is none, or it would flee its own track.
+
+    Nor is smoke at the base, which would forbid the landing, and which the pilot can judge.
+    """
     found = []
     for heard in sightings:
         report, lapsed_s = heard.message, now_s - heard.expires_s
+        smoky = report.hazard is Hazard.WILDFIRE and heard.role == Role.NODE and lapsed_s < 0
         if report.is_of_flames and lapsed_s < FLAMES_LINGER_S:
             found.append(_obstacle(f"the fire that {heard.name} reports", place_of(heard), True))
-        elif report.hazard is Hazard.WILDFIRE and heard.role == Role.NODE and lapsed_s < 0:
+        elif smoky and heard.place.distance_m(base) > 2 * SMOKE_RADIUS_M:
             found.append(_obstacle(f"the smoke at {heard.name}", heard.place, False))
     return found
 
