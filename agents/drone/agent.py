@@ -140,7 +140,9 @@ class Drone(Agent):
     def _situation(self) -> Situation:
         self._reports.expire(self.now_s)
         published = self._feed.state.zones if self._feed else ()
-        known = obstacles(self._reports.of(Report), self.now_s, self._telemetry.home or self.node.place)
+        known = obstacles(
+            self._reports.of(Report), self.now_s, self._telemetry.home or self.node.place
+        )
         outlook = self.node.bus.latest(Outlook) or Outlook()
         return Situation(self._telemetry, utc_s(self.node), self._wind, published, known, outlook)
 

@@ -100,7 +100,8 @@ def _sideways(given: Conditions, origin: Waypoint, holding: list[Wall]) -> list[
         walls += more
     lines = shapely.linestrings(np.stack([np.broadcast_to(here, exits.shape), exits], axis=1))
     clean = np.ones(len(exits), bool)
-    for wall in given.airspace.within(shapely.total_bounds(lines).tolist()):
+    west, south, east, north = shapely.total_bounds(lines).tolist()
+    for wall in given.airspace.within((west, south, east, north)):
         if wall.spans(low_m, high_m) and _soon(given, wall, until_s):
             outline = wall.zone.outline
             clean &= ~shapely.intersects(outline, lines) | shapely.intersects_xy(outline, *here)
