@@ -63,7 +63,8 @@ def plan_sortie(
             out = onward(out, legs[-1], aircraft)
             break
     if legs and legs[-1].way_home:
-        return Sortie(joined([*legs, legs[-1].way_home]), tuple(reached))
+        named = [_named(f"To stop {number}", leg) for number, leg in enumerate(legs, start=1)]
+        return Sortie(joined([*named, _named("Home", legs[-1].way_home)]), tuple(reached))
     if flight.height_m <= 0:
         raise refusals[0] if refusals else NoRouteError("No route: there is nowhere to go.")
     return Sortie(_way_down(airspace, aircraft, flight))
@@ -81,6 +82,10 @@ def joined(routes: Sequence[Route]) -> Route:
         for field in ("explanation", "avoided", "leaving", "dodged")
     )
     return Route(tuple(waypoints), sentences, avoided, leaving, None, dodged)
+
+
+def _named(name: str, leg: Route) -> Route:
+    return replace(leg, explanation=(f"{name}: {' '.join(leg.explanation)}",))
 
 
 def _viewpoints(stop: Place, start: Place) -> Iterator[Place]:

@@ -80,6 +80,18 @@ async def test_the_pilots_mission_and_fence_come_back_even_after_a_reboot(tmp_pa
             assert are_same(their_fence, await driver._lists.download(FENCE))
 
 
+async def test_ardupilot_gets_its_home_as_the_first_item(tmp_path, monkeypatch):
+    # mavsdk calls itself generic.
+    monkeypatch.setattr(mav, "MAV_AUTOPILOT_ARDUPILOTMEGA", mav.MAV_AUTOPILOT_GENERIC)
+    with Vehicle(HOME) as vehicle:
+        async with connected(vehicle.address, tmp_path) as (driver, _):
+            await driver.load(mission := waypoints(3, east_m=100), [])
+            home, *rest = map(item_of, vehicle.missions[-1])
+            assert Place(home.lat, home.lon).distance_m(HOME) < 0.1
+            assert are_same(mission, rest)
+            assert [p.seq for p in vehicle.sent if p.get_type() == "MISSION_SET_CURRENT"][-1] == 1
+
+
 async def test_it_starts_no_unarmed_vehicle_and_takes_over_no_flight_of_the_pilots(tmp_path):
     with Vehicle(HOME) as vehicle:
         async with connected(vehicle.address, tmp_path) as (driver, told):
