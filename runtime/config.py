@@ -105,7 +105,8 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error.filename!s:.100}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}") from None
+        fix = "; indent with spaces, not tabs" * ("'\\t'" in str(error.problem))
+        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{fix}") from None
     except yaml.YAMLError:
         raise InputError(f"{path}: not valid text; save it as UTF-8") from None
     except RecursionError:

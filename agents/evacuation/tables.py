@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tocsin.agents.evacuation.town import Destination, Origin
 from tocsin.runtime.errors import InputError, suggest
+from tocsin.runtime.numerals import GROUPED
 from tocsin.runtime.sites import read_places
 from tocsin.runtime.tables import Table, read_table, simplify
 
@@ -13,8 +14,8 @@ NAME_TITLES = ("name", "shelter", "exit", "road", "address", "node", "id")
 
 def read_origins(path: Path) -> list[Origin]:
     table, rows = read_places(path)
-    name, language = table.column(*NAME_TITLES), table.column("language")
-    count = table.column("households", "household", "homes", "vehicles", "cars")
+    name, language = table.column(*NAME_TITLES), table.optional("language", "languages")
+    count = table.optional("households", "vehicles", "homes", "dwellings", "cars")
     return [
         Origin(
             _text(cells, name) or f"line {line}",
@@ -29,8 +30,8 @@ def read_origins(path: Path) -> list[Origin]:
 def read_destinations(path: Path) -> list[Destination]:
     """A row with a capacity is a shelter; one without is an exit."""
     table, rows = read_places(path)
-    name, capacity = table.column(*NAME_TITLES), table.column("capacity")
-    languages = table.column("languages", "language")
+    name, capacity = table.column(*NAME_TITLES), table.optional("capacity")
+    languages = table.optional("languages", "language")
     return [
         Destination(
             _text(cells, name) or f"line {line}",
@@ -82,11 +83,10 @@ def _text(cells: list[str], column: int | None) -> str:
 
 
 def _whole(table: Table, line: int, cells: list[str], column: int) -> int:
-    """Rounded up, since nobody may be left out. `1,200` could be two things, so it is refused."""
-    where = f"{table.path}:{line}: {table.header[column]} is '{cells[column]}'"
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cells[column]) and not cells[column].endswith(".000"):
-        raise InputError(f"{where}; write it without a thousands mark")
+    """Rounded up, since nobody may be left out. `1.200` is more likely many than a fraction."""
     number = table.number(line, cells, column)
+    if number % 1 and GROUPED.fullmatch(cells[column]):
+        raise table.refusal(line, cells, column, "write it without a thousands mark")
     if not 0 <= number < 1e9:
-        raise InputError(f"{where}; write a count, from 0 up")
+        raise table.refusal(line, cells, column, "write a count, from 0 up")
     return int(-(-number // 1))

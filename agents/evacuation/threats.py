@@ -11,14 +11,17 @@ from tocsin.agents.evacuation.roads import Array, Roads, nearest, plane
 from tocsin.runtime.errors import InputError, suggest
 from tocsin.runtime.geo import Place
 from tocsin.runtime.rasters import open_raster
-from tocsin.runtime.sites import PLACE_TITLES, place_columns, read_places
-from tocsin.runtime.tables import at_most, read_lines, read_rows, read_table, simplify
+from tocsin.runtime.sites import PLACE_TITLES, place_columns, place_in, read_places
+from tocsin.runtime.tables import at_most, folded, read_lines, read_rows, read_table, simplify
 
 FIRE_REACH_M = 100.0
 CLOSURE_MAX_M = 200.0
 CLOSURES_MAX = 10_000
 RASTER_CELLS_MAX = 25_000_000
 RASTER_SUFFIXES = {".asc", ".tif", ".tiff"}
+_MINUTES = ("arrival_min", "arrival_minutes", "minutes", "time_min", "minute", "min")
+_CLOCKS = ("from_hhmm", "hhmm", "arrival_time", "clock")
+_TIME_WORDS = ("arrival", "after", "eta", "time", "timestamp", "datetime", "hours", "minutes")
 _SHORT = {
     "rd": "road",
     "st": "street",
@@ -53,12 +56,12 @@ def read_fire(path: Path, roads: Roads, start: str | None = None, crs: str | Non
 
 def _sightings(path: Path, start: str | None) -> tuple[list[Place], Array]:
     table, rows = read_places(path)
-    minutes = table.column("arrival_min", "minutes", "time_min", "minute", "min")
-    clock = table.column("from_hhmm", "hhmm", "time", "clock")
-    if minutes is not None:
+    when = table.optional("arrival_min", "time", *_MINUTES, *_CLOCKS, like=_TIME_WORDS)
+    if (minutes := table.column(*_MINUTES)) is not None:
         times = [table.number(line, cells, minutes) for line, cells, _ in rows]
-    elif clock is not None:
-        times = [_minutes(cells[clock], f"{path}:{line}") for line, cells, _ in rows]
+    elif when is not None:
+        compact = "hhmm" in simplify(table.header[when])  # Elsewhere, 120 may be minutes.
+        times = [_minutes(cells[when], f"{path}:{line}", compact) for line, cells, _ in rows]
         order = _minutes(start, "--start") if start else min(times)
         times = [(time - order + 360) % 1440 - 360 for time in times]  # Through midnight.
     else:
@@ -66,11 +69,14 @@ def _sightings(path: Path, start: str | None) -> tuple[list[Place], Array]:
     return [place for _, _, place in rows], 60 * np.array(times)
 
 
-def _minutes(text: str, where: str) -> float:
-    match = re.fullmatch(r"(\d?\d):?([0-5]\d)(:\d\d)?", text.zfill(3))
-    if not match:
+def _minutes(text: str, where: str, compact: bool = True) -> float:
+    """A spreadsheet drops the first zeros of a `compact` time, as of 0005."""
+    padded = text.zfill(3) if compact and text else text
+    match = re.fullmatch(r"(\d?\d)(:?)([0-5]\d)(?::\d\d)?\s?(?:([AP])\.?M\.?)?", padded.upper())
+    if not match or int(match[1]) > 24 or not (compact or match[2]):
         raise InputError(f"{where}: cannot read '{text}' as a time; write it like 08:30")
-    return 60 * int(match[1]) + int(match[2])
+    hours = int(match[1]) % 12 + 12 * (match[4] == "P") if match[4] else int(match[1])
+    return 60 * hours + int(match[3])
 
 
 def _raster_cells(path: Path, crs: str | None) -> tuple[list[Place], Array]:
@@ -104,14 +110,13 @@ def read_closures(path: Path, roads: Roads) -> tuple[Array, Array]:
     table = read_table(path, is_header, "road, or lat and lon")
     road, cost, after = (
         table.column("road", "name", "street"),
-        table.column("cost"),
-        table.column("after_min"),
+        table.optional("cost"),
+        table.optional("after_min", "after_minutes", like=_TIME_WORDS),
     )
     point = place_columns(table)
     for line, cells in table.rows:
         if point and cells[point[0]]:
-            place = Place(*(table.number(line, cells, column) for column in point))
-            links = links_at(roads, place, f"{path}:{line}")
+            links = links_at(roads, place_in(table, line, cells, point), f"{path}:{line}")
         else:
             links = links_named(roads, "" if road is None else cells[road], f"{path}:{line}")
         if cost is not None and cells[cost]:
@@ -133,7 +138,7 @@ def links_at(roads: Roads, place: Place, where: str) -> list[int]:
 
 def links_named(roads: Roads, name: str, where: str) -> list[int]:
     def plain(text: str) -> str:
-        return " ".join(_SHORT.get(word, word) for word in re.findall(r"\w+", text.casefold()))
+        return " ".join(_SHORT.get(word, word) for word in re.findall(r"\w+", folded(text)))
 
     wanted = plain(name)
     fitting = {full for full in set(roads.names) if wanted in map(plain, full.split(" / "))}

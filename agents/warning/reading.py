@@ -56,7 +56,7 @@ def read_alerts(path: Path) -> list[Alert]:
             f"{path}: declares a DOCTYPE or entities, which CAP has no use for"
         ) from None
     except (ParseError, ValueError, LookupError) as error:
-        raise InputError(f"{path}: not readable as XML: {error}") from None
+        raise InputError(f"{path}: not readable as XML: {error}; is it whole, and UTF-8?") from None
     found = [
         e for e in root.iter() if e.tag.endswith("}alert") and e.tag[1:].startswith(_NAMESPACES)
     ]

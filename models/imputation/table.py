@@ -16,7 +16,7 @@ from tocsin.runtime.logs.layouts import open_layout
 from tocsin.runtime.logs.numbers import Numbers, decimal_mark
 from tocsin.runtime.logs.timeline import Timeline
 from tocsin.runtime.sites import read_sites
-from tocsin.runtime.tables import as_text
+from tocsin.runtime.tables import as_text, folded
 
 CELLS_MAX = 20_000_000
 STATIONS_MAX = 5000
@@ -75,7 +75,7 @@ class StationTable:
 def read_station_table(path: Path, options: LogOptions | None = None) -> StationTable:
     """A time column, and a column for each station. Columns of text are passed through."""
     options = options or LogOptions()
-    layout = open_layout(path, options.time_column)
+    layout = open_layout(path, options.time_column, "strict")
     lines: list[int] = []
     columns: dict[str, list[str]] = {}
     for batch in layout.batches:
@@ -119,12 +119,12 @@ def read_station_table(path: Path, options: LogOptions | None = None) -> Station
 
 
 def places_of(path: Path, stations: Sequence[str]) -> list[Place]:
-    places = {site.name.casefold(): site.place for site in read_sites(path)}
+    places = {folded(site.name): site.place for site in read_sites(path)}
     for name in stations:
-        if name.casefold() not in places:
+        if folded(name) not in places:
             hint = suggest(name, places) if len(places) < 20 else "add it"
             raise InputError(f"{path}: has no row for the station '{name}'; {hint}")
-    return [places[name.casefold()] for name in stations]
+    return [places[folded(name)] for name in stations]
 
 
 def _grid(times_s: Array) -> tuple[Indexes, float]:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from unicodedata import normalize
 
 from tocsin.models.patterns.events import Events
 from tocsin.models.patterns.symbols import Symbolizer
@@ -14,10 +13,19 @@ from tocsin.runtime.logs import Log, LogOptions, by_site, read_log
 from tocsin.runtime.logs.layouts import open_layout
 from tocsin.runtime.logs.timeline import Timeline, is_time_title, part_titles
 from tocsin.runtime.messages import by_quantity
-from tocsin.runtime.tables import PREAMBLE_MAX_LINES, read_lines, simplify
+from tocsin.runtime.tables import (
+    NOT_UTF8,
+    PREAMBLE_MAX_LINES,
+    folded,
+    read_lines,
+    read_table,
+    simplify,
+)
 
 EVENTS_MAX = 10_000_000
 LINE_MAX_CHARACTERS = 50_000_000  # One sequence may hold them all.
+TITLE_LINES = 5
+_CELLS = re.compile(r"[,;\t|]")
 EVENT_TITLES = (
     "event",
     "event_type",
@@ -50,9 +58,10 @@ def read_events(
 ) -> Events:
     """Files with times are merged into one stream; `shapes` adds symbols from the encoder."""
     options = options or LogOptions()
-    timed = [_has_times(path, options) or bool(event_column) for path in paths]
+    timed = [_has_times(path, options) for path in paths]
     if not any(timed):
-        return Events.of_sequences([line for path in paths for line in _sequences(path)])
+        read = (_cases(path, event_column, case_column) or _sequences(path) for path in paths)
+        return Events.of_sequences(list(chain(*read)))
     if not all(timed):
         raise InputError(f"{paths[timed.index(False)]}: has no times, unlike the other files")
     events: list[tuple[str, float, str]] = []
@@ -97,7 +106,7 @@ def _has_times(path: Path, options: LogOptions) -> bool:
         for line in islice(read_lines(path, "replace", LINE_MAX_CHARACTERS), PREAMBLE_MAX_LINES)
     ]
     for number, line in enumerate(head):
-        cells = re.split(r"[,;\t|]" if re.search(r"[,;\t|]", line) else " +", line.lstrip("#"))
+        cells = re.split(_CELLS if _CELLS.search(line) else " +", line.lstrip("#"))
         titled = any(map(is_time_title, cells)) or part_titles(cells)
         rows = [row for row in head[number + 1 :] if row][-10:]
         if titled and all(re.search(r"\d", row) for row in rows[:-1] or rows):
@@ -125,6 +134,38 @@ def _sequences(path: Path) -> Iterator[list[str]]:
             yield items
     if not count:
         raise InputError(f"{path}: holds no events")
+
+
+def _cases(path: Path, event_column: str | None, case_column: str | None) -> list[list[str]] | None:
+    """The sequences in a table that has a row for each event, and no times."""
+    events, cases = (
+        [simplify(chosen)] if chosen else usual
+        for chosen, usual in ((event_column, EVENT_TITLES), (case_column, CASE_TITLES))
+    )
+
+    def is_header(cells: list[str]) -> bool:
+        titles = set(map(simplify, cells))
+        return not (titles.isdisjoint(events) or titles.isdisjoint(cases))
+
+    head = islice(read_lines(path, "replace", LINE_MAX_CHARACTERS), TITLE_LINES)
+    titled = any(is_header(_CELLS.split(line, 100)) for line in head)
+    if not (titled or event_column or case_column):
+        return None
+    table = read_table(path, is_header, f"{cases[0]} and {events[0]}, or a time", EVENTS_MAX)
+    event, case = table.column(*events) or 0, table.column(*cases) or 0
+    rows = [(cells[case], cells[event]) for _, cells in table.rows if cells[event]]
+    if not rows:
+        raise InputError(f"{path}: holds no events")
+    usual, sequences = _usual_spellings([name for _, name in rows]), dict[str, list[str]]()
+    for key, name in rows:
+        sequences.setdefault(key, []).append(usual[name])
+    return list(sequences.values())
+
+
+def _usual_spellings(names: list[str]) -> dict[str, str]:
+    """`Door`, `door` and `door.` are one event, spelt as it most often is."""
+    spellings: dict[str, str] = {}
+    return {n: spellings.setdefault(folded(n), n) for n, _ in Counter(names).most_common()}
 
 
 def _listed_events(
@@ -158,11 +199,8 @@ def _listed_events(
             raise InputError(f"{path}: over {EVENTS_MAX:,} events; mine it in parts")
     if not any(names):
         raise InputError(f"{path}: the column '{event}' is empty")
-    # `Door`, `door` and `door.` are one event, spelt as it most often is.
-    spellings: dict[str, str] = {}
-    usual = {
-        name: spellings.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)
-        for name, _ in Counter(names).most_common()
-    }
+    if any("\ufffd" in name for name in {*names, *cases}):  # It was opened as leniently as a log.
+        raise InputError(f"{path}: {NOT_UTF8}")
+    usual = _usual_spellings(names)
     names = [usual[name] for name in names]
     return [row for row in zip(cases, timeline.finish().tolist(), names, strict=True) if row[2]]

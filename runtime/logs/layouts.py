@@ -12,12 +12,12 @@ import msgspec
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.files import read_bytes
 from tocsin.runtime.logs.timeline import is_stamp, is_time_title, part_titles
+from tocsin.runtime.numerals import parse_number
 from tocsin.runtime.tables import (
     PREAMBLE_MAX_LINES,
     SEPARATORS,
     Rows,
     find_table,
-    parse_number,
     read_lines,
     read_rows,
     simplify,
@@ -45,21 +45,19 @@ class Layout(NamedTuple):
     separator: str = ","
 
 
-def open_layout(path: Path, time_column: str | None) -> Layout:
+def open_layout(path: Path, time_column: str | None, errors: str = "replace") -> Layout:
+    """Loggers write ° and µ in any code page. Where names matter, `errors` should be `strict`."""
     if {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes)):
         return Layout(_batches(_json_records(path)), "", {})
-    lines = read_lines(path, errors="replace")  # Loggers write ° and µ in any code page.
-    separator, rows = read_rows(path, lines, SEPARATORS + " ")
+    separator, rows = read_rows(path, read_lines(path, errors), SEPARATORS + " ")
     head = list(islice(rows, PREAMBLE_MAX_LINES))
-    if head and "\0" in "".join(head[0][1]):
-        raise InputError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'")
     header = _header([cells for _, cells in head], time_column)
     rows = chain(head, rows)
     if not header and (pairs := _paired(head, rows)):
         return Layout(_batches(pairs), "", {})
 
     wanted = "a time column and a reading; add one, or name the column with --time-column"
-    table = find_table(path, rows, lambda cells: cells is header, wanted)
+    table = find_table(path, separator, rows, lambda cells: cells is header, wanted)
     titles = _distinct(table.header)
     top = list(islice(table.rows, 3))
     notes = list(takewhile(lambda row: not _has_data(row[1]), top))

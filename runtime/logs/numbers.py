@@ -1,41 +1,24 @@
 """Columns of text to numbers, whichever mark the file uses for decimals."""
 
 import math
-import re
-import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
 from tocsin.runtime.errors import InputError
-from tocsin.runtime.tables import MISSING
-
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d(e[-+]?\d+)?", re.IGNORECASE)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
-_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")  # As spreadsheets may write it.
-_WITH_UNIT = re.compile(r"([-+]?\d+(?:\.\d+)?)([%°µμa-zA-Z][^\d.]{0,6}[23]?)")
-_SPACING = dict.fromkeys(map(ord, " \u00a0\u202f'"), "") | {ord("−"): "-"}
-_TO_PLAIN = {".": _SPACING | {ord(","): ""}, ",": _SPACING | {ord("."): "", ord(","): "."}}
+from tocsin.runtime.numerals import parse_amount, shown_mark
 
 
 def decimal_mark(path: Path, cells: Iterable[str]) -> str | None:
     """None while no cell shows it."""
-    votes, doubtful = {".": 0, ",": 0}, None
-    for cell in cells:
-        if _NUMBER.fullmatch(cell) and (marks := re.findall("[.,]", cell)):
-            if not _GROUPED.fullmatch(cell):
-                votes[marks[-1]] += 1
-            elif marks[0] == ",":
-                doubtful = cell
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__)
-    if doubtful:
+    mark, doubtful = shown_mark(cells)
+    if doubtful and not mark:
         raise InputError(
             f"{path}: the comma in '{doubtful}' may mark decimals or thousands; "
             "give the decimal mark with --decimal , or --decimal ."
         )
-    return None
+    return mark
 
 
 class Numbers:
@@ -66,17 +49,6 @@ class Numbers:
         return self.values.extend(math.nan if number is None else number for number in numbers)
 
     def _read(self, cell: str, mark: str) -> float | None:
-        cell = unicodedata.normalize("NFKC", cell)
-        if negative := _NEGATIVE.fullmatch(cell):
-            cell = f"-{negative[1] or negative[2]}"
-        other = "," if mark == "." else "."
-        if other in cell and mark not in cell and not _GROUPED.match(cell):
-            mark = other  # It cannot be grouping, so the file mixes its marks.
-        text = cell.translate(_TO_PLAIN[mark])
-        try:
-            return float(text)
-        except ValueError:
-            if (match := _WITH_UNIT.fullmatch(text)) and self.unit in ("", match[2]):
-                self.unit = match[2]
-                return float(match[1])
-            return math.nan if cell.lower() in MISSING or cell == "MM" else None
+        number, unit = parse_amount(cell, mark)
+        self.unit = self.unit or unit
+        return number if unit in ("", self.unit) else None

@@ -15,7 +15,8 @@ from tocsin.runtime.logs.numbers import Numbers, decimal_mark
 from tocsin.runtime.logs.timeline import Timeline, is_stamp, is_time_title, part_titles
 from tocsin.runtime.logs.units import Interpreter
 from tocsin.runtime.messages import Channel
-from tocsin.runtime.tables import parse_number, simplify
+from tocsin.runtime.numerals import parse_number
+from tocsin.runtime.tables import simplify
 
 VALUES_MAX = 500_000_000  # A time counts as two.
 FOOTER_WORDS = ("total", "sum", "average", "avg", "mean", "min", "max", "count", "summary")

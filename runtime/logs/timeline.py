@@ -19,7 +19,8 @@ from tocsin.runtime.logs.times import (
     spreadsheet_time,
     zone_named_in,
 )
-from tocsin.runtime.tables import parse_number, simplify
+from tocsin.runtime.numerals import parse_number
+from tocsin.runtime.tables import simplify
 
 _TIME_TITLE = re.compile(
     r"(^|_)((utc|local|gmt)?_?(date_?time|time_?stamp|time|date)(utc|local)?|created|datum|zeit|"
@@ -104,7 +105,7 @@ class Timeline:
         elif number is not None:
             readings = [partial(_numeric, float)]
             self.notes.append(f"'{self.titles[0]}' holds no dates, and is taken as seconds")
-        elif not zone and parse_time(text, orders[0]) != parse_time(text, orders[0], _OTHER_ZONE):
+        elif not zone and any(_is_local(text, order) for order in orders):
             self.notes.append("the times name no zone, and are taken as UTC; see --timezone")
         self._readings = {reading: array("d") for reading in readings}
 
@@ -148,6 +149,10 @@ class Timeline:
 
 
 _OTHER_ZONE = parse_zone("+01:00") or UTC
+
+
+def _is_local(text: str, order: DateOrder | None) -> bool:
+    return parse_time(text, order) != parse_time(text, order, _OTHER_ZONE)
 
 
 def _numeric(convert: Callable[[float], float], text: str) -> float | None:

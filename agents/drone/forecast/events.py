@@ -15,8 +15,9 @@ from tocsin.runtime.errors import InputError, suggest
 from tocsin.runtime.geo import Place
 from tocsin.runtime.logs.log import DateOrder
 from tocsin.runtime.logs.times import is_spreadsheet_day, parse_time, parse_zone, spreadsheet_time
+from tocsin.runtime.numerals import parse_number
 from tocsin.runtime.sites import PLACE_TITLES, place_columns
-from tocsin.runtime.tables import Table, parse_number, read_table, simplify
+from tocsin.runtime.tables import Table, folded, read_table, simplify
 
 EVENTS_MAX = 3_000_000
 TIMES_S = (0.0, 4.2e9)  # From 1970 to 2103.
@@ -67,7 +68,7 @@ class Events:
 
     def of_kinds(self, kinds: Sequence[str]) -> "Events":
         """All of them, if no kind is named."""
-        wanted = [kind.lower() for kind in kinds]
+        wanted = list(map(folded, kinds))
         for kind in wanted:
             if len(self) and kind not in self.kind:
                 raise InputError(
@@ -137,7 +138,7 @@ def read_events(
     if 2 * (placed & timed).sum() <= len(lines):
         raise InputError("\n".join([*notes, f"{path}: too few rows have a time, lat and lon"]))
     # "Fire: GAS LEAK" is of the kind "fire".
-    names = {kind: kind.partition(":")[0].strip().lower()[:40] or ANY_KIND for kind in set(kinds)}
+    names = {kind: folded(kind.partition(":")[0].strip())[:40] or ANY_KIND for kind in set(kinds)}
     events = Events(times_s, lat, lon, np.array([names[kind] for kind in kinds], str))
     sample = stamps[timed.argmax()]
     readings = {parse_time(sample, o, time_zone(z)) for z in ("UTC", "+05:00") for o in _ORDERS}
