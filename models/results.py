@@ -13,8 +13,8 @@ from tocsin.runtime.messages import Channel
 from tocsin.runtime.tables import as_text
 
 _SENSED_BY = {
-    "wildfire": {"pm25", "co", "temperature"},
-    "surge": {"water_level", "wave_height"},
+    "wildfire": ("pm25", "co", "temperature"),
+    "surge": ("water_level", "wave_height"),
 }
 
 
@@ -42,9 +42,6 @@ def summarise(results: Sequence[Replay], hazard: str = "any") -> dict[str, Any]:
         for r in results
         for time_s, channel, why in r.faults
     ]
-    needed = _SENSED_BY.get(hazard)
-    blind = needed and not needed.intersection(channel.quantity for channel in highest)
-    warning = f"no column holds {' or '.join(sorted(needed or ()))}, so no {hazard} can be seen"
     return {
         "rows": sum(len(result.scores) for result in results),
         "sites": [result.log.name for result in results],
@@ -54,8 +51,18 @@ def summarise(results: Sequence[Replay], hazard: str = "any") -> dict[str, Any]:
         ],
         "alerts": sorted(alerts, key=lambda alert: alert["time"]),
         "faults": sorted(faults, key=lambda fault: fault["time"]),
-        "notes": [f"{warning}; see --quantity"] if blind else [],
+        "notes": _blind_spots(hazard, {channel.quantity for channel in highest}),
     }
+
+
+def _blind_spots(hazard: str, quantities: set[str | None]) -> list[str]:
+    """Or "no alerts" would pass for "no hazard"."""
+    asked = [hazard] if hazard in _SENSED_BY else list(_SENSED_BY)
+    needed = [quantity for kind in asked for quantity in _SENSED_BY[kind]]
+    if quantities.intersection(needed):
+        return []
+    holds, kinds = " or ".join(needed), " or ".join(asked)
+    return [f"no column holds {holds}, so no {kinds} can be seen; see --quantity"]
 
 
 def write_scores(results: Sequence[Replay], path: Path) -> None:

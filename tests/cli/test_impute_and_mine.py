@@ -37,6 +37,27 @@ def test_a_table_keeps_its_shape_order_and_measured_values(tmp_path):
     assert middle == pytest.approx(21, abs=0.5)
 
 
+def test_each_quantity_of_a_log_is_filled_in_its_own_unit(tmp_path):
+    lines = [f"2024-01-01 {h:02}:00;{5 + h % 2};{h - 40};{1000 + h};;1" for h in range(24)]
+    lines[0] = "2024-01-01 00:00;5;-40;;;1"
+    lines[12] = "2024-01-01 12:00;;999;1012;;"
+    (tmp_path / "t.csv").write_text("\n".join(["time;pm25;temp_c;pressure;rh;flag", *lines]))
+    result = tocsin_json("impute", tmp_path / "t.csv", "--out", tmp_path / "f.csv")
+
+    filled = rows(tmp_path / "f.csv")[1:]
+    assert (result["filled"], result["left_empty"]) == (3, 25)
+    assert float(filled[0][3]) == pytest.approx(1001, abs=3)
+    assert [float(cell) for cell in filled[12][1:3]] == pytest.approx([5.5, -28], abs=1)
+    assert filled[12][4:] == ["", ""]
+
+
+def test_stations_whose_names_look_like_quantities_still_fill_each_other(tmp_path):
+    lines = [f"2024-01-01 {h:02}:00;{10 + h};;{12 + h}" for h in range(24)]
+    (tmp_path / "t.csv").write_text("\n".join(["time;Denver CO;Boulder CO;Golden CO", *lines]))
+    result = tocsin_json("impute", tmp_path / "t.csv", "--out", tmp_path / "f.csv")
+    assert (result["filled"], set(result["quantities"].values())) == (24, {"pm25"})
+
+
 @pytest.mark.parametrize(
     ("cells", "out", "complaint"),
     [

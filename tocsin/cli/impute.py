@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 @click.option("--lower", type=OUT_FILE, help="The lower end of each 90% interval.")
 @click.option("--upper", type=OUT_FILE, help="The upper end.")
 @click.option("--live", is_flag=True, help="Use no later reading, as a node must.")
-@click.option("--quantity", default="pm25", show_default=True, help="Or temperature, and so on.")
+@click.option("--quantity", help="What every column holds. By default, as titled, or else pm25.")
 @click.option("--fire", "fires", multiple=True, metavar="LAT,LON[,TIME]", help="A known fire.")
 @click.option("--wind-from", type=Number(0, 360), metavar="DEG", help="The usual wind.")
 @click.option("--correct-drift", is_flag=True, help="Also take slow drift out of the readings.")
@@ -43,50 +43,58 @@ def impute(
     lower: Path | None,
     upper: Path | None,
     live: bool,
-    quantity: str,
+    quantity: str | None,
     fires: tuple[str, ...],
     wind_from: float | None,
     correct_drift: bool,
     options: "LogOptions",
     as_json: bool,
 ) -> None:
-    """Fill the gaps in a table with a time column and a column for each station."""
-    from dataclasses import replace
-
+    """Fill the gaps in a sensor log, or in a table with a column for each station."""
     import numpy as np
 
-    from tocsin.models.imputation import fill
-    from tocsin.models.imputation.drift import find_drift
     from tocsin.models.imputation.table import places_of, read_station_table
+    from tocsin.models.imputation.table_fill import fill_table
     from tocsin.runtime.errors import InputError, suggest
     from tocsin.runtime.messages import UNITS
 
-    if quantity not in (*UNITS, "unknown"):
-        raise InputError(f"--quantity {quantity}: {suggest(quantity, [*UNITS, 'unknown'])}")
+    if quantity not in (*UNITS, "unknown", None):
+        raise InputError(f"--quantity {quantity}: {suggest(str(quantity), [*UNITS, 'unknown'])}")
     if (fires or wind_from is not None) and not stations:
         raise InputError("--fire and --wind-from need to know where stations are; add --stations")
 
     table = read_station_table(table_file, options)
-    field = table.field(quantity, places_of(stations, table.stations) if stations else None)
-    wind = None if wind_from is None else np.full(len(field.values), wind_from)
-    field = replace(field, wind_from_deg=wind, fires=[_fire(text, table) for text in fires])
-    drift = find_drift(field, live) if correct_drift else np.zeros((len(field.values), 1))
     with progress_bar("Filling") as progress:
-        filled = fill.impute(replace(field, values=field.values - drift), live, progress)
-    for path, grid in ((out, filled.values), (lower, filled.lower), (upper, filled.upper)):
+        filled = fill_table(
+            table,
+            quantity,
+            places_of(stations, table.stations) if stations else None,
+            live=live,
+            correct_drift=correct_drift,
+            wind_from_deg=wind_from,
+            fires=[_fire(text, table) for text in fires],
+            progress=progress,
+        )
+    table, grids, drift = filled.table, filled.grids, filled.drift
+    for path, grid in ((out, grids.values), (lower, grids.lower), (upper, grids.upper)):
         if path:
             table.write(path, grid, drift)
 
-    left = int(np.isnan(filled.values[table.steps]).sum())
-    count = int(np.isnan(table.values).sum()) - left
+    gaps = np.isnan(table.values)
+    left = int((gaps & np.isnan(grids.values[table.steps])).sum())
+    count = int(gaps.sum()) - left
     drifted = {table.stations[i]: round(float(drift[-1, i]), 3) for i in np.flatnonzero(drift[-1])}
     if as_json:
         shape = {"rows": len(table.values), "stations": len(table.stations)}
-        print_json({"filled": count, "left_empty": left, **shape, "drift": drifted})
+        facts = {"quantities": filled.quantities, "drift": drifted}
+        print_json({"filled": count, "left_empty": left, **shape, **facts})
         return
     say(f"Filled {count:,} of {table.values.size:,} cells: {out}")
+    say(f"Read as {', '.join(dict.fromkeys(q or 'unknown' for q in filled.quantities.values()))}.")
     if left:
-        say(f"{left:,} stay empty, where nothing nearby had been measured yet")
+        say(f"{left:,} stay empty, with nothing to estimate them from.")
+    if absent := len(grids.values) - len(np.unique(table.steps)):
+        say(f"About {absent:,} times have no row. To have one filled, add it with empty cells.")
     for name, offset in drifted.items():
         say(f"  {name} had drifted by {offset:+g}")
 
