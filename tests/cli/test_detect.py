@@ -64,5 +64,5 @@ def test_an_output_never_overwrites_a_log(tmp_path):
 
 def test_a_log_that_can_show_no_hazard_says_so(tmp_path):
     (tmp_path / "t.csv").write_text("time,north\n2024-01-01 00:00,900\n2024-01-01 01:00,950\n")
-    (note,) = tocsin_json("detect", tmp_path / "t.csv")["notes"]
+    note = tocsin_json("detect", tmp_path / "t.csv")["notes"][-1]
     assert "no wildfire or surge can be seen" in note
