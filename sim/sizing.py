@@ -1,6 +1,7 @@
 """The smallest panel and battery that give a site the wanted coverage, by running its year."""
 
-from collections.abc import Callable
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -16,7 +17,7 @@ from tocsin.sim.hardware import HardwareSettings
 from tocsin.sim.solar import SolarYear
 from tocsin.sim.year import NodeStrategy, Outcome, run_year
 
-PANELS_W = (2, 3, 5, 7, 10, 15, 20, 30, 40, 50, 75, 100, 150, 200)
+PANELS_W: Sequence[float] = (2, 3, 5, 7, 10, 15, 20, 30, 40, 50, 75, 100, 150, 200)
 BATTERIES_WH = (20, 32, 48, 64, 96, 128, 192, 256, 384, 640, 1280)
 RESERVE_INTACT = 0.99
 DECIDE_EVERY_S = 3600.0
@@ -60,41 +61,66 @@ def size(
         raise InputError(
             f"this node reads only every {calm_s:g} s; lower sampling.calm_s in the profile"
         )
-    designs, panels_w, best_coverage = [], list(PANELS_W), 0.0
+    trials, designs, panels_w = _Trials(year, profile, coverage, every_s), [], PANELS_W
     batteries_wh = [wh for wh in BATTERIES_WH if 0.8 * wh > profile.power.reserve_wh]
-    # More of either never hurts, so one walk down the staircase finds every corner.
+    # A larger battery is worth its price only with a smaller panel than the last one needed.
     for number, battery_wh in enumerate(batteries_wh, start=1):
-        smallest = None
-        while panels_w:
-            design = _try(year, profile, panels_w[-1], battery_wh, every_s)
-            best_coverage = max(best_coverage, design.coverage)
-            intact = design.outcome.reserve_intact(profile.power.reserve_wh) >= RESERVE_INTACT
-            if design.outcome.brownouts or not intact or design.coverage < coverage:
-                break
-            smallest = design
-            panels_w.pop()
-        designs += [smallest] if smallest else []
+        if panels_w and (design := trials.smallest(panels_w, battery_wh)):
+            designs.append(design)
+            panels_w = panels_w[: panels_w.index(design.panel_w)]
         progress(number / len(batteries_wh))
     if not designs:
         raise InputError(
             f"nothing up to {PANELS_W[-1]} W and {BATTERIES_WH[-1]} Wh is enough (best coverage "
-            f"{best_coverage:.1%}); ask for less, or keep the battery out of the cold"
+            f"{trials.best_coverage:.1%}); ask for less, or keep the battery out of the cold"
         )
     return sorted(designs, key=lambda design: design.price)
 
 
-def _try(
-    year: SolarYear, profile: Profile, panel_w: float, battery_wh: float, every_s: float
-) -> Design:
-    power = replace(profile.power, battery=replace(profile.power.battery, capacity_wh=battery_wh))
-    # Little above the reserve: a large battery must not pass on the charge that it came with.
-    charge = min((power.reserve_wh + START_WH) / battery_wh + GAUGE_MARGIN, 0.9)
-    hardware = HardwareSettings(panel_w, profile.panel_efficiency, charge, waker=profile.waker)
-    strategy = NodeStrategy(power, profile.sampling, hardware, DECIDE_EVERY_S)
-    outcome = run_year(year, power, hardware, strategy)
-    covered = float(np.mean(2 * np.array(outcome.delay_s) <= every_s * 1.05))
-    price = panel_w * profile.price_per_panel_w + battery_wh * profile.price_per_battery_wh
-    return Design(panel_w, battery_wh, price, covered, outcome)
+class _Trials:
+    def __init__(self, year: SolarYear, profile: Profile, coverage: float, every_s: float) -> None:
+        self.best_coverage = 0.0  # With the largest panel.
+        self._year, self._profile, self._coverage, self._every_s = year, profile, coverage, every_s
+
+    def smallest(self, panels_w: Sequence[float], battery_wh: float) -> Design | None:
+        """With the first of these panels that is enough. A larger one never hurts."""
+        passed: list[Design] = []
+
+        def suffices(panel_w: float) -> bool:
+            design = self._run(panel_w, battery_wh)
+            if enough := not self._falls_short(design.outcome):
+                passed.append(design)
+            return enough
+
+        if not suffices(panels_w[-1]):
+            return None
+        bisect_left(panels_w[:-1], True, key=suffices)
+        return passed[-1]
+
+    def _run(self, panel_w: float, battery_wh: float) -> Design:
+        profile, power = self._profile, self._profile.power
+        power = replace(power, battery=replace(power.battery, capacity_wh=battery_wh))
+        # Little above the reserve: a large battery must not pass on the charge that it came with.
+        charge = min((power.reserve_wh + START_WH) / battery_wh + GAUGE_MARGIN, 0.9)
+        hardware = HardwareSettings(panel_w, profile.panel_efficiency, charge, waker=profile.waker)
+        strategy = NodeStrategy(power, profile.sampling, hardware, DECIDE_EVERY_S)
+        if panel_w == PANELS_W[-1]:  # To the end: if nothing is enough, say how near it came.
+            outcome = run_year(self._year, power, hardware, strategy)
+            self.best_coverage = max(self.best_coverage, self._covered(outcome))
+        else:
+            outcome = run_year(self._year, power, hardware, strategy, self._falls_short)
+        price = panel_w * profile.price_per_panel_w + battery_wh * profile.price_per_battery_wh
+        return Design(panel_w, battery_wh, price, self._covered(outcome), outcome)
+
+    def _covered(self, outcome: Outcome) -> float:
+        return float(np.mean(2 * np.array(outcome.delay_s) <= self._every_s * 1.05))
+
+    def _falls_short(self, outcome: Outcome) -> bool:
+        return (
+            outcome.brownouts > 0
+            or outcome.reserve_intact(self._profile.power.reserve_wh) < RESERVE_INTACT
+            or self._covered(outcome) < self._coverage
+        )
 
 
 def plot_designs(designs: list[Design], reserve_wh: float, path: Path) -> None:

@@ -1,12 +1,12 @@
 """One node's energy through a year: the real policy, on the simulator's panel and battery."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tocsin.power.gauge import GaugeReading
 from tocsin.power.manager import PowerPolicy
@@ -19,6 +19,7 @@ from tocsin.sim.sensor import AWAKE_W, WARM_UP_S
 from tocsin.sim.solar import SolarYear
 
 OFF_STEP_S = 600.0
+REVIEW_EVERY_S = 10 * 86_400.0
 SENTINEL_SAMPLE_J = AWAKE_W * WARM_UP_S
 
 
@@ -100,13 +101,18 @@ def first_hour(year: SolarYear) -> int:
 
 
 def run_year(
-    year: SolarYear, power: PowerSettings, hardware: HardwareSettings, strategy: Strategy
+    year: SolarYear,
+    power: PowerSettings,
+    hardware: HardwareSettings,
+    strategy: Strategy,
+    hopeless: Callable[[Outcome], bool] = lambda so_far: False,
 ) -> Outcome:
+    """It ends early once `hopeless`. In that outcome, the hours still to come are perfect."""
     hours = len(year.month)
     first = first_hour(year)
-    supply, outcome = Supply(hardware, power.battery, Random(0)), Outcome(year.month)
-    stored_wh, waits = [0.0] * hours, _Waits(hours)
-    now_s, next_hour, off, flat = 0.0, 0, False, False
+    supply, waits = Supply(hardware, power.battery, Random(0)), _Waits(hours)
+    outcome = Outcome(year.month, [math.inf] * hours)
+    now_s, review_s, next_hour, off, flat = 0.0, REVIEW_EVERY_S, 0, False, False
 
     def spend(watts: float, length_s: float) -> None:
         nonlocal now_s, next_hour
@@ -115,11 +121,15 @@ def run_year(
         while next_hour * 3600 <= now_s and next_hour < hours:
             hour = (first + next_hour) % hours
             supply.expose(year.sunlight_w_m2[hour], year.temperature_c[hour], next_hour * 3600)
-            stored_wh[hour] = supply.stored_wh
+            outcome.stored_wh[hour] = supply.stored_wh
             next_hour += 1
 
     spend(power.awake_w, 0.0)
     while now_s < hours * 3600:
+        if now_s >= review_s:
+            review_s, outcome.delay_s = now_s + REVIEW_EVERY_S, waits.mean_s(first)
+            if hopeless(outcome):
+                return outcome
         supply.draw("node", power.awake_w, now_s)
         was_flat, flat = flat, supply.charge < RESTART_CHARGE if off else supply.stored_wh <= 0
         if flat or supply.too_cold:
@@ -135,7 +145,7 @@ def run_year(
             spend(power.halted_w + step.sentinel_w, step.length_s - step.awake_s)
         spend(power.awake_w, step.awake_s)
     waits.add(now_s, Step(0.0, 0.0, 0.0))
-    outcome.stored_wh, outcome.delay_s = stored_wh, np.roll(waits.mean_s(), first).tolist()
+    outcome.delay_s = waits.mean_s(first)
     return outcome
 
 
@@ -151,9 +161,10 @@ class _Waits:
             self._extend(outage_s, outage_s)
         self._extend(step.length_s, step.reading_interval_s)
 
-    def mean_s(self) -> NDArray[np.float64]:
+    def mean_s(self, first_hour: int) -> list[float]:
+        """For each hour of the calendar."""
         totals_s2 = np.interp(np.arange(self._hours + 1) * 3600, self._times_s, self._totals_s2)
-        return np.diff(totals_s2) / 3600
+        return np.roll(np.diff(totals_s2) / 3600, first_hour).tolist()
 
     def _extend(self, length_s: float, interval_s: float) -> None:
         self._times_s.append(self._times_s[-1] + length_s)
