@@ -164,7 +164,8 @@ class _Waits:
     def mean_s(self, first_hour: int) -> list[float]:
         """For each hour of the calendar."""
         totals_s2 = np.interp(np.arange(self._hours + 1) * 3600, self._times_s, self._totals_s2)
-        return np.roll(np.diff(totals_s2) / 3600, first_hour).tolist()
+        means_s: list[float] = np.roll(np.diff(totals_s2) / 3600, first_hour).tolist()
+        return means_s
 
     def _extend(self, length_s: float, interval_s: float) -> None:
         self._times_s.append(self._times_s[-1] + length_s)
