@@ -1,10 +1,10 @@
 """A plan as GeoJSON, and as a map that works offline."""
 
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from tocsin.agents.evacuation.advice import green_splits, inbound_routes
@@ -25,7 +25,8 @@ def write_plan(plan: Plan, folder: Path) -> None:
     overview = list(_overview(plan))
     for name, features in (("plan", overview), ("routes", list(_routes(plan)))):
         collection = {"type": "FeatureCollection", "features": features}
-        (folder / f"{name}.geojson").write_text(json.dumps(collection, separators=(",", ":")))
+        encoded = msgspec.json.encode(collection, enc_hook=float)  # The hook is for numpy's.
+        (folder / f"{name}.geojson").write_bytes(encoded)
     roads = plan.town.roads
     quiet = {tuple(sorted((roads.tail[i], roads.head[i]))): i for i in range(len(roads.tail))}
     data = {
@@ -79,22 +80,21 @@ def _routes(plan: Plan) -> Iterator[Feature]:
     town, traffic, count = plan.town, plan.traffic, len(plan.routes)
     late, out_s = np.bincount(traffic.route[~traffic.safe], minlength=count), np.zeros(count)
     np.maximum.at(out_s, traffic.route, traffic.out_s)
-    lines = [_line(town.roads, [link]) if load else [] for link, load in enumerate(traffic.load)]
+    roads = town.roads
+    lines = [_line(roads, [link])[:-1] if load else [] for link, load in enumerate(traffic.load)]
+    ends = [_point(roads.place(at_m)) for at_m in roads.junctions_m[town.destination_at]]
     for route, caught, last_s in zip(plan.routes, late.tolist(), out_s.tolist(), strict=True):
         home, destination = town.origins[route.origin], town.destinations[route.destination]
-        driven = [point for link in route.links for point in lines[link][:-1]]
-        last = _point(
-            town.roads.place(town.roads.junctions_m[town.destination_at[route.destination]])
-        )
+        driven = [point for link in route.links for point in lines[link]]
         yield _feature(
             "route",
-            [_point(home.place), *driven, last],
+            [_point(home.place), *driven, ends[route.destination]],
             origin=home.name,
             destination=destination.name,
             vehicles=route.vehicles,
             caught_by_fire=caught,
             out_min=round(last_s / 60, 1),
-            via=_via(town.roads, route.links),
+            via=_via(roads, route.links),
         )
 
 

@@ -3,13 +3,15 @@
 import numpy as np
 from scipy.optimize import linprog
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import maximum_flow
+from scipy.sparse.csgraph import breadth_first_order, maximum_flow
 
 from tocsin.agents.evacuation.roads import Indexes
 from tocsin.agents.evacuation.town import Town
 
 TOLERANCE_S = 5.0
 HORIZON_MAX_S = 30 * 86_400.0
+# On a large road network, these take a third of the time that the defaults do.
+SIMPLEX = {"presolve": False, "simplex_dual_edge_weight_strategy": "devex"}
 
 
 class FlowNetwork:
@@ -41,22 +43,17 @@ class FlowNetwork:
 
     def most_within(self, horizon_s: float = HORIZON_MAX_S) -> int:
         """No plan gets more vehicles out by then."""
-        size = self._sink + 1
-        graph = csr_array(
-            (self.capacities(horizon_s).astype(np.int32), (self.tail, self.head)), (size, size)
-        )
-        return int(maximum_flow(graph, self._source, self._sink).flow_value)
+        return self._across(self._bottleneck(horizon_s), horizon_s)
 
     def soonest_s(self, vehicles: int) -> tuple[float, float]:
         """Two close times: no plan gets so many out by the first; a flow does by the second."""
-        low_s, high_s = 0.0, 600.0
-        while high_s < HORIZON_MAX_S and self.most_within(high_s) < vehicles:
-            low_s, high_s = high_s, min(high_s * 4, HORIZON_MAX_S)
-        while high_s - low_s > TOLERANCE_S:
-            middle_s = (low_s + high_s) / 2
-            low_s, high_s = (
-                (middle_s, high_s) if self.most_within(middle_s) < vehicles else (low_s, middle_s)
-            )
+        low_s, high_s = 0.0, 0.0
+        # Allow the worst bottleneck the time that it needs, until no other is worse.
+        while high_s < HORIZON_MAX_S:
+            cut = self._bottleneck(high_s)
+            if self._across(cut, high_s) >= vehicles:
+                break
+            low_s, high_s = self._soonest_across_s(cut, vehicles)
         return low_s, high_s
 
     def cheapest(self, horizon_s: float, vehicles: int) -> Indexes:
@@ -71,7 +68,30 @@ class FlowNetwork:
         gain[[self._source, self._sink]] = -vehicles, vehicles
         bounds = np.column_stack([np.zeros(len(arcs)), capacities[arcs]])
         flow = np.zeros(len(capacities), np.intp)
-        flow[arcs] = np.round(
-            linprog(cost, A_eq=balance, b_eq=gain, bounds=bounds, method="highs-ds").x
+        solved = linprog(
+            cost, A_eq=balance, b_eq=gain, bounds=bounds, method="highs-ds", options=SIMPLEX
         )
+        flow[arcs] = np.round(solved.x)
         return flow
+
+    def _bottleneck(self, horizon_s: float) -> Indexes:
+        """The arcs of a minimum cut."""
+        capacities, size = self.capacities(horizon_s).astype(np.int32), self._sink + 1
+        graph = csr_array((capacities, (self.tail, self.head)), (size, size))
+        spare = graph - maximum_flow(graph, self._source, self._sink).flow
+        behind = np.zeros(size, bool)
+        behind[breadth_first_order(spare > 0, self._source, return_predecessors=False)] = True
+        return np.flatnonzero(behind[self.tail] & ~behind[self.head])
+
+    def _across(self, cut: Indexes, horizon_s: float) -> int:
+        return int(self.capacities(horizon_s)[cut].sum())
+
+    def _soonest_across_s(self, cut: Indexes, vehicles: int) -> tuple[float, float]:
+        low_s, high_s = 0.0, 600.0
+        while high_s < HORIZON_MAX_S and self._across(cut, high_s) < vehicles:
+            low_s, high_s = high_s, min(high_s * 4, HORIZON_MAX_S)
+        while high_s - low_s > TOLERANCE_S:
+            middle_s = (low_s + high_s) / 2
+            enough = self._across(cut, middle_s) >= vehicles
+            low_s, high_s = (low_s, middle_s) if enough else (middle_s, high_s)
+        return low_s, high_s
