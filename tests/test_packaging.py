@@ -14,7 +14,7 @@ def test_the_wheel_lists_every_package():
         for folder in folders
         for path in (ROOT / folder).rglob("__init__.py")
     }
-    assert set(listed) == found | {"tocsin"}
+    assert set(listed) == found | {"tocsin", "tocsin.examples"}
 
 
 def test_importing_a_package_pulls_in_no_heavy_library():

@@ -1,7 +1,8 @@
 const { summary, features } = DATA;
 const all = (kind) => features.filter((feature) => feature.properties.kind === kind)
   .map(({ geometry, properties }) => ({ at: geometry.coordinates, ...properties }));
-const count = (n) => n.toLocaleString("en");
+// Names would overprint each other on the map: A to Z, then A2 and so on.
+const letter = (i) => String.fromCharCode(65 + i % 26) + (i < 26 ? "" : Math.floor(i / 26) + 1);
 const [ends, roads, trapped, junctions] =
   [[...all("exit"), ...all("shelter")], all("road"), all("trapped"), all("junction")];
 
@@ -26,23 +27,23 @@ byId("map").append(svg("svg",
     class: road.wait_min > 5 ? "waiting" : "flowing",
     "stroke-width": 0.6 + 7 * Math.sqrt(road.vehicles / busiest),
     d: line(road.at),
-  }, svg("title", {}, `${road.name}: ${count(road.vehicles)} cars, ${road.wait_min} min wait`))),
+  }, svg("title", {}, `${road.name}: ${thousands(road.vehicles)} cars, ${road.wait_min} min wait`))),
   ...all("inbound").map((route) => svg("path", { class: "inbound", d: line(route.at) })),
   ...trapped.map((t) => mark(t.at, `${t.vehicles} at ${t.name}: ${t.reason}`, svg("circle", { r: 2.5 }))),
   ...junctions.map((junction, i) => mark(junction.at, "Junction to manage",
     svg("circle", { r: 9, fill: "#fff", stroke: "#1e252b" }), svg("text", { y: 5 }, `${i + 1}`))),
-  ...ends.map((end) => mark(end.at, end.kind,
+  ...ends.map((end, i) => mark(end.at, end.name,
     svg("rect", { x: -6, y: -6, width: 12, height: 12, fill: "#1f7a6d", stroke: "#fff" }),
-    svg("text", { y: 22 }, end.name)))));
+    svg("text", { y: -11 }, letter(i))))));
 
 byId("headline").textContent = summary.trapped
-  ? `${count(summary.evacuated)} households get out in ${Math.ceil(summary.clearance_min)} minutes; ${count(summary.trapped)} cannot.`
-  : `All ${count(summary.vehicles)} households get out in ${Math.ceil(summary.clearance_min)} minutes.`;
+  ? `${thousands(summary.evacuated)} households get out in ${Math.ceil(summary.clearance_min)} minutes; ${thousands(summary.trapped)} cannot.`
+  : `All ${thousands(summary.vehicles)} households get out in ${Math.ceil(summary.clearance_min)} minutes.`;
 const fewer = summary.evacuated - summary.nearest_exit_evacuated;
 byId("tiles").append(...[
   [`${summary.clearance_min} min`, "until the last car is out"],
   [`${summary.mean_min} min`, "for the average car"],
-  [`${summary.nearest_exit_min} min`, `by the nearest exit${fewer > 0 ? `, with ${count(fewer)} more trapped` : ""}`],
+  [`${summary.nearest_exit_min} min`, `by the nearest exit${fewer > 0 ? `, with ${thousands(fewer)} more trapped` : ""}`],
   [`${summary.lower_bound_min} min`, "no plan can be quicker"],
 ].map(([figure, meaning]) =>
   html("div", { class: "card" }, html("b", {}, figure), html("span", { class: "soft" }, meaning))));
@@ -50,9 +51,9 @@ byId("tiles").append(...[
 const reasons = Map.groupBy(trapped, (group) => group.reason);
 const panels = {
   "Trapped": [...reasons].map(([reason, groups]) =>
-    `${count(groups.reduce((sum, group) => sum + group.vehicles, 0))}: ${reason}`),
-  "Exits and shelters": ends.map((end) =>
-    `${end.name}: ${count(end.vehicles)} cars${end.capacity === null ? "" : ` of ${count(end.capacity)}`}`),
+    `${thousands(groups.reduce((sum, group) => sum + group.vehicles, 0))}: ${reason}`),
+  "Exits and shelters": ends.map((end, i) =>
+    `${letter(i)}. ${end.name}: ${thousands(end.vehicles)} cars${end.capacity === null ? "" : ` of ${thousands(end.capacity)}`}`),
   "Green time at the worst junctions": junctions.map(({ green }, i) =>
     `${i + 1}. ${green.map(({ approach, share }) => `${approach} ${Math.round(100 * share)}%`).join("; ")}`),
   "Ways in for responders": all("inbound").map((route) =>

@@ -1,6 +1,7 @@
 // Elements are built from text nodes, never from markup, so names from users stay text.
 
 const byId = (id) => document.getElementById(id);
+const thousands = (n) => n.toLocaleString("en");
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);

@@ -87,7 +87,7 @@ def _tiles(outcome: Outcome) -> list[tuple[str, str]]:
 
 
 def _exodus_tile(town: dict[str, Any]) -> tuple[str, str]:
-    return f"{town['out']:,} of {town['households']:,}", "households got out"
+    return f"{town['out']:,}", f"of {town['households']:,} households got out"
 
 
 def _data(outcome: Outcome) -> dict[str, Any]:

@@ -6,7 +6,8 @@ function trafficPainter({ shapes, cars, groups, households, out, caught }) {
   all.setAttribute("d", Object.values(shapes).join(""));
 
   byId("people").hidden = false;
-  byId("people-note").textContent = `${out} of ${households} households got out, and the fire caught ${caught}. `
+  byId("people-note").textContent = `${thousands(out)} of ${thousands(households)} households got out, `
+    + `and the fire caught ${thousands(caught)}. `
     + "Blue: % warned. Green: % out of town. Minutes count from the warning. "
     + "How each group hears and responds is assumed.";
   const first = stretched ? shotAt(DATA.onsetS) : 0; // Nobody leaves on a calm day.
@@ -14,7 +15,7 @@ function trafficPainter({ shapes, cars, groups, households, out, caught }) {
   const charts = groups.map((group) => {
     const half = group.out_min === null ? "" : `; half out in ${Math.round(group.out_min)} min`;
     const chart = new TimeChart(byId("people-charts"),
-      { title: group.name, note: `${group.households} homes${half}`, marks: [times[0], DATA.endS], clock, onSeek: seek });
+      { title: group.name, note: `${thousands(group.households)} homes${half}`, marks: [times[0], DATA.endS], clock, onSeek: seek });
     chart.axes(100);
     chart.root.append(
       svg("path", { class: "chosen", d: chart.line(times, group.warned.slice(first)) }),

@@ -133,9 +133,12 @@ def _terrain(box: Box, rasters: TerrainSettings, notes: list[str]) -> TerrainSet
         raise InputError(f"{problem.what}; {problem.fix}")
     landscape = build_landscape(terrain)
     (wide_m, high_m), centres_m = box.size_m, landscape.centres_m
-    in_box = (abs(centres_m.real) < wide_m / 2) & (abs(centres_m.imag) < high_m / 2)
-    if (uncovered := np.mean(landscape.fuel[in_box] == 0)) > UNCOVERED_SHARE:
-        notes.append(f"The rasters miss {uncovered:.0%} of the box, and nothing burns there.")
+    outside_m = np.maximum(abs(centres_m.real) - wide_m / 2, abs(centres_m.imag) - high_m / 2)
+    if (uncovered := np.mean(landscape.fuel[outside_m < WILDLAND_M] == 0)) > UNCOVERED_SHARE:
+        notes.append(
+            f"The rasters miss {uncovered:.0%} of the box and the kilometre round it. Nothing "
+            "burns there, so no node will be placed to watch it."
+        )
     return terrain
 
 

@@ -109,4 +109,13 @@ def test_init_never_overwrites_a_network(examples, tmp_path):
 
 @pytest.mark.parametrize("name", main.list_commands(click.Context(main)))
 def test_every_command_has_help_with_an_example(name):
-    assert f"tocsin {name}" in tocsin(name, "--help").stdout.partition("Example")[2]
+    (line,) = tocsin(name, "--help").stdout.partition("Example:")[2].strip().splitlines()
+    assert line.startswith(f"tocsin {name}")
+
+
+def test_the_examples_are_written_out_and_never_overwritten(tmp_path):
+    tocsin_json("examples", cwd=tmp_path)
+    assert tocsin("check", "examples/laptop-node.yaml", cwd=tmp_path).returncode == 0
+    (tmp_path / "examples/sites.csv").write_text("mine")
+    assert tocsin("examples", cwd=tmp_path).returncode == 2
+    assert (tmp_path / "examples/sites.csv").read_text() == "mine"

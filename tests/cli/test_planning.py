@@ -115,6 +115,7 @@ def test_roxborough_gets_its_real_terrain(data, tmp_path):
     made = make_scenario(box, folder / "roads.osm.pbf", tmp_path, rasters)
     assert 700 < made["households"] < 2000  # About 900 homes took part in its drill.
     assert "Rampart Range" in made["exits"][0]["name"]
+    assert "The rasters miss" in made["notes"][0]  # They end 400 m west of the box.
     assert load_scenario(tmp_path / "scenario.yaml").terrain.lcp.samefile(rasters.lcp)
 
 

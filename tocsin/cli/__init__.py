@@ -9,6 +9,7 @@ from tocsin.cli.shell import Commands
 
 # Each is the function of that name in the module of that name.
 COMMANDS = {
+    "Start": ("examples",),
     "Plan a network": ("sim", "scenario", "place", "size", "sweep", "evacuate", "faults"),
     "Install nodes": ("init", "check", "node", "status", "export", "update", "mesh"),
     "Operate a network": ("gateway", "alert", "road", "drill", "feedback"),

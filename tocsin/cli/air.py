@@ -22,11 +22,21 @@ def event_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--state", type=OUT_FILE, help="The file that keeps advisories and decisions."
         ),
-        click.option("--cell-deg", type=Number(0.001, 0.8), default=0.02, show_default=True),
+        click.option(
+            "--cell-deg",
+            type=Number(0.001, 0.8),
+            default=0.02,
+            show_default=True,
+            help="The side of a map cell, in degrees.",
+        ),
         click.option(
             "--kind", "kinds", multiple=True, help="Count only this category. Repeatable."
         ),
-        click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"])),
+        click.option(
+            "--date-order",
+            type=click.Choice(["dmy", "mdy", "ymd"]),
+            help="For dates like 01/02/2024.",
+        ),
         click.option("--timezone", metavar="ZONE", help="Of local times, as in America/Denver."),
     ):
         command = option(command)

@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tocsin.cli.mesh import Route, passphrase, route_options
-from tocsin.cli.shell import FILE, BadInput, json_option, parse_place, print_json, say
+from tocsin.cli.orders import Delivery, delivery_options, key_option, unlock
+from tocsin.cli.shell import FILE, BadInput, example, json_option, parse_place, print_json, say
 
 if TYPE_CHECKING:
     from tocsin.runtime.geo import Place
 
 
-@click.group(epilog="Example: tocsin alert read out/demo/alerts/NAME.xml")
+@click.group(epilog=example("tocsin alert read out/demo/alerts/NAME.xml"))
 def alert() -> None:
     """Read a CAP alert, or warn the public."""
 
 
-@alert.command(epilog="Example: tocsin alert read warning.xml --json")
+@alert.command(epilog=example("tocsin alert read warning.xml --json"))
 @click.argument("file", type=FILE)
 @json_option
 def read(file: Path, as_json: bool) -> None:
@@ -41,8 +41,10 @@ def read(file: Path, as_json: bool) -> None:
 
 
 @alert.command(
-    epilog="Example: tocsin alert send evacuate --area 'Upper Ridge' --at 39.01,-121.0 "
-    "--number 1 --key ann.key --via node.yaml"
+    epilog=example(
+        "tocsin alert send evacuate --area 'Upper Ridge' --at 39.01,-121.0 "
+        "--number 1 --key ann.key --via node.yaml"
+    )
 )
 @click.argument("action", type=click.Choice(["evacuate", "prepare", "cancel"]))
 @click.option(
@@ -55,13 +57,26 @@ def read(file: Path, as_json: bool) -> None:
     "--hazard", type=click.Choice(["wildfire", "surge"]), default="wildfire", show_default=True
 )
 @click.option("--area", required=True, help="What people call the place.")
-@click.option("--at", "place", required=True, metavar="LAT,LON", type=parse_place)
-@click.option("--radius-m", type=click.IntRange(1, 500_000), default=3000, show_default=True)
+@click.option(
+    "--at",
+    "place",
+    required=True,
+    metavar="LAT,LON",
+    type=parse_place,
+    help="The middle of the area.",
+)
+@click.option(
+    "--radius-m",
+    type=click.IntRange(1, 500_000),
+    default=3000,
+    show_default=True,
+    help="Of the area.",
+)
 @click.option("--route", "road", default="", help="The road to take.")
-@click.option("--shelter", default="")
+@click.option("--shelter", default="", help="The place to go.")
 @click.option("--exercise", is_flag=True, help="Mark it as a drill.")
-@click.option("--key", "key_file", type=FILE, required=True, help="An operator's key.")
-@route_options
+@key_option
+@delivery_options
 def send(
     action: str,
     number: int,
@@ -81,16 +96,15 @@ def send(
     from msgspec.structs import replace
 
     from tocsin.agents.warning.wording import Wording
-    from tocsin.comms.operators import Operator
     from tocsin.runtime.messages import Hazard
     from tocsin.runtime.messages.public import Action, Order
 
     order = Order.of(Action[action.upper()], Hazard[hazard.upper()], place, radius_m, area)
     order = replace(order, route=road, shelter=shelter, exercise=exercise)
-    route, signer = Route(via, save), Operator.load(key_file, passphrase(new=False))
+    delivery, signer = Delivery(via, save), unlock(key_file)
     try:
         envelope = signer.sign(order, number)
     except ValueError as error:
         raise BadInput(f"{error}; shorten --area, --route or --shelter") from None
     text = Wording().render(order, exercise=exercise).long
-    route.deliver(envelope, f'"{text}"', as_json, text=text)
+    delivery.send(envelope, f'"{text}"', as_json, text=text)

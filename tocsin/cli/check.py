@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from tocsin.cli.node import read_config
-from tocsin.cli.shell import FILE, Number, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, Number, example, json_option, print_json, progress_bar, say
 
 COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 
-@click.command(epilog="Example: tocsin check examples/laptop-node.yaml")
+@click.command(epilog=example("tocsin check examples/laptop-node.yaml"))
 @click.argument("config_file", metavar="NODE.yaml", type=FILE)
 @click.option(
     "--listen-s",

@@ -11,6 +11,7 @@ from tocsin.cli.shell import (
     FOLDER,
     OUT_FILE,
     Number,
+    example,
     json_option,
     print_json,
     progress_bar,
@@ -27,7 +28,7 @@ HAZARDS = {
 }
 
 
-@click.command(epilog="Example: tocsin detect station.csv --hazard wildfire --plot station.png")
+@click.command(epilog=example("tocsin detect station.csv --hazard wildfire --plot station.png"))
 @click.argument("log_files", metavar="LOG...", type=FILE, nargs=-1, required=True)
 @click.option("--hazard", type=click.Choice(list(HAZARDS)), default="any", show_default=True)
 @click.option("--model", type=FOLDER, help="A model folder, in place of the shipped one.")

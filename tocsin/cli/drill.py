@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
-from tocsin.cli.mesh import passphrase
 from tocsin.cli.node import read_config
-from tocsin.cli.shell import FILE, BadInput, Number, json_option, print_json, say
+from tocsin.cli.orders import key_option, unlock
+from tocsin.cli.shell import FILE, BadInput, Number, example, json_option, print_json, say
 
 LINGER_S = 8.0  # After the acknowledgement, for results that are still on their way.
 NO_ANSWER = "No node reported. Give one a `pager`, `webhook` or `siren` agent, or wait longer."
 
 
-@click.command(epilog="Example: tocsin drill --siren --key ann.key --via town/hall/node.yaml")
-@click.option("--key", "key_file", type=FILE, required=True, help="An operator's key.")
+@click.command(epilog=example("tocsin drill --siren --key ann.key --via town/school/node.yaml"))
+@key_option
 @click.option(
     "--via", type=FILE, metavar="NODE.yaml", required=True, help="A running node on this computer."
 )
@@ -36,14 +36,13 @@ def drill(
     from tocsin.agents.paging.drills import new_drill
     from tocsin.agents.status import read_status
     from tocsin.comms.inbox import hand_over
-    from tocsin.comms.operators import Operator
     from tocsin.runtime.host import is_claimed
 
     state_dir = read_config(via)[1]
     if not is_claimed(state_dir):  # Or the drill would wake people whenever it next starts.
         raise BadInput(f"{via}: this node is not running; start it with `tocsin node`")
     command, number = new_drill(public, siren, time.time())
-    hand_over(state_dir, Operator.load(key_file, passphrase(new=False)).sign(command, number))
+    hand_over(state_dir, unlock(key_file).sign(command, number))
     if not as_json:
         say(f"EXERCISE: drill {number} is on its way. Volunteers reply ACK.", bold=True)
 

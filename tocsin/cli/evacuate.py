@@ -9,6 +9,7 @@ from tocsin.cli.shell import (
     FILE,
     OUT_FOLDER,
     Number,
+    example,
     json_option,
     print_json,
     progress_bar,
@@ -25,7 +26,7 @@ COMPARISON = """\
 
 
 @click.command(
-    epilog="Example: tocsin evacuate town.osm.pbf --origins homes.csv --exits exits.csv --out plan"
+    epilog=example("tocsin evacuate town.osm.pbf --origins homes.csv --exits exits.csv --out plan")
 )
 @click.argument("roads_file", metavar="ROADS", type=FILE)
 @click.option("--origins", type=FILE, required=True, help="lat, lon and households.")

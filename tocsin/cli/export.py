@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from tocsin.cli.shell import FOLDER, OUT_FOLDER, json_option, print_json, say
+from tocsin.cli.shell import FOLDER, OUT_FOLDER, example, json_option, print_json, say
 
 
-@click.command(epilog="Example: tocsin export --out sentinel-files --board esp32")
+@click.command(epilog=example("tocsin export --out sentinel-files --board esp32"))
 @click.option("--out", type=OUT_FOLDER, required=True, help="A new folder, or an earlier export.")
 @click.option("--model", type=FOLDER, help="From `tocsin train`. By default the shipped one.")
 @click.option(

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tocsin.cli.shell import json_option, print_json, progress_bar, say
+from tocsin.cli.shell import example, json_option, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.sim.faults.campaign import Run
 
 
-@click.command(epilog="Example: tocsin faults --runs 100")
+@click.command(epilog=example("tocsin faults --runs 100"))
 @click.option("--runs", type=click.IntRange(1, 1_000_000), help="How many seeds.  [default: 100]")
 @click.option("--seed", type=click.IntRange(0), help="The first seed. Alone, replay it in full.")
 @click.option("--processes", type=click.IntRange(1, 256), help="By default, one for each core.")

@@ -15,7 +15,16 @@ from tocsin.cli.air import (
     parse_moment,
     zone_options,
 )
-from tocsin.cli.shell import FILE, OUT_FILE, Number, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import (
+    FILE,
+    OUT_FILE,
+    Number,
+    example,
+    json_option,
+    print_json,
+    progress_bar,
+    say,
+)
 
 if TYPE_CHECKING:
     from tocsin.agents.drone.forecast import Evidence, Forecaster
@@ -23,7 +32,7 @@ if TYPE_CHECKING:
 
 
 @click.command(
-    epilog="Example: tocsin forecast calls.csv --timezone America/New_York --out map.html"
+    epilog=example("tocsin forecast calls.csv --timezone America/New_York --out map.html")
 )
 @click.argument("logs", metavar="EVENTS.csv...", type=FILE, nargs=-1, required=True)
 @click.option(

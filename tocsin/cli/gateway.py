@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tocsin.cli.node import run_node, service_option
-from tocsin.cli.shell import FILE, BadInput
+from tocsin.cli.shell import FILE, BadInput, example
 
 port_option = click.option("--port", type=click.IntRange(1, 65535), help="8470 by default.")
 
@@ -20,7 +20,7 @@ def check_free(host: str, port: int) -> None:
         raise BadInput(f"cannot listen on {host}, port {port}: {error}; try another") from None
 
 
-@click.command(epilog="Example: tocsin gateway town/hall/node.yaml --key ann.key")
+@click.command(epilog=example("tocsin gateway town/school/node.yaml --key ann.key"))
 @click.argument("config_file", metavar="NODE.yaml", type=FILE)
 @click.option(
     "--key", "keys", type=FILE, multiple=True, help="The key of an operator who may log in."

@@ -10,6 +10,7 @@ from tocsin.cli.shell import (
     FILE,
     OUT_FILE,
     Number,
+    example,
     json_option,
     parse_place,
     print_json,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from tocsin.runtime.logs import LogOptions
 
 
-@click.command(epilog="Example: tocsin impute pm25.csv --stations stations.csv --out filled.csv")
+@click.command(epilog=example("tocsin impute pm25.csv --stations stations.csv --out filled.csv"))
 @click.argument("table_file", metavar="TABLE.csv", type=FILE)
 @click.option("--stations", type=FILE, help="A CSV with station, lat and lon.")
 @click.option("--out", type=OUT_FILE, required=True, help="The table, with its gaps filled.")

@@ -5,10 +5,12 @@ from typing import Any
 
 import click
 
-from tocsin.cli.shell import FILE, OUT_FOLDER, Number, json_option, print_json, say
+from tocsin.cli.shell import FILE, OUT_FOLDER, Number, example, json_option, print_json, say
+
+LISTED_MAX = 5
 
 
-@click.command(epilog="Example: tocsin init examples/sites.csv --out town --frequency-mhz 906.875")
+@click.command(epilog=example("tocsin init examples/sites.csv --out town --frequency-mhz 906.875"))
 @click.argument("source", metavar="[SITES.csv|SCENARIO.yaml]", type=FILE, required=False)
 @click.option("--out", type=OUT_FOLDER, required=True, help="The network's folder.")
 @click.option(
@@ -78,8 +80,10 @@ def init(
         print_json({"configs": [str(path) for path in configs]})
         return
     say(f"Keep {out / 'root.key'} safe, and off the nodes. Copy each node its own folder:")
-    for path in configs:
+    for path in configs[:LISTED_MAX]:
         say(f"  {path.parent}")
+    if len(configs) > LISTED_MAX:
+        say(f"  ... and {len(configs) - LISTED_MAX} more")
     say("There, run `tocsin node node.yaml` or, on a Pi, `sudo sh install.sh TOCSIN_WHEEL`.")
     if add or replace:
         say(f"Then tell the others: tocsin mesh roster {out} --via NODE.yaml")

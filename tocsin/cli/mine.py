@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.logs import log_options
-from tocsin.cli.shell import FILE, json_option, print_json, say
+from tocsin.cli.shell import FILE, example, json_option, print_json, say
 
 if TYPE_CHECKING:
     from tocsin.runtime.logs import LogOptions
@@ -17,7 +17,7 @@ UNITS_S = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 COUNT = click.IntRange(min=1)
 
 
-@click.command(epilog="Example: tocsin mine gauge.csv buoy.txt --min-count 5 --max-gap 24h")
+@click.command(epilog=example("tocsin mine gauge.csv buoy.txt --min-count 5 --max-gap 24h"))
 @click.argument("files", metavar="FILE...", type=FILE, nargs=-1, required=True)
 @click.option("--min-count", type=COUNT, required=True, help="The least support.")
 @click.option("--max-gap", metavar="G", help="Steps (1 is adjacent), or a time such as 30min.")

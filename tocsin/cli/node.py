@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tocsin.cli.shell import FILE
+from tocsin.cli.shell import FILE, example
 
 if TYPE_CHECKING:
     from tocsin.agents.config import NodeConfig
@@ -34,7 +34,7 @@ service_option = click.option(
 )
 
 
-@click.command(epilog="Example: tocsin node examples/laptop-node.yaml")
+@click.command(epilog=example("tocsin node examples/laptop-node.yaml"))
 @click.argument("config_file", metavar="NODE.yaml", type=FILE)
 @service_option
 def node(config_file: Path, service: bool) -> None:

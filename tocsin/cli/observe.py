@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.node import read_config
-from tocsin.cli.shell import FILE, Number, json_option, parse_place, print_json, say
+from tocsin.cli.shell import FILE, Number, example, json_option, parse_place, print_json, say
 
 if TYPE_CHECKING:
     from tocsin.runtime.geo import Place
 
 
-@click.command(epilog="Example: tocsin observe drone.yaml road_blocked --at 39.4571,-105.0752")
+@click.command(epilog=example("tocsin observe drone.yaml road_blocked --at 39.4571,-105.0752"))
 @click.argument("config_file", metavar="NODE.yaml", type=FILE)
 @click.argument(
     "seen",

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.planning import force_option, wind_option
-from tocsin.cli.shell import FILE, OUT_FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, OUT_FOLDER, example, json_option, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.sim.scenario import Wind
 
 
 @click.command(
-    epilog="Example: tocsin place town/scenario.yaml --nodes 30 --wind NE,12 --out placed"
+    epilog=example("tocsin place town/scenario.yaml --nodes 30 --wind NE,12 --out placed")
 )
 @click.argument("scenario_file", metavar="SCENARIO.yaml", type=FILE)
 @click.option(

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from tocsin.cli.mesh import Route, passphrase, route_options
-from tocsin.cli.shell import FILE, BadInput, Number
+from tocsin.cli.orders import Delivery, delivery_options, key_option, unlock
+from tocsin.cli.shell import FILE, BadInput, Number, example
 
 
-@click.command(epilog="Example: tocsin road close Skyway --key duty.key --via node.yaml")
+@click.command(epilog=example("tocsin road close Skyway --key ann.key --via node.yaml"))
 @click.argument("state", type=click.Choice(["close", "avoid", "open"]))
 @click.argument("where", metavar="NAME|LAT,LON")
 @click.option("--roads", type=FILE, help="The planners' map. By default, the --via node's.")
@@ -19,8 +19,8 @@ from tocsin.cli.shell import FILE, BadInput, Number
     show_default=True,
     help="To avoid: how many times longer it counts.",
 )
-@click.option("--key", "key_file", type=FILE, required=True, help="An operator's key.")
-@route_options
+@key_option
+@delivery_options
 def road(
     state: str,
     where: str,
@@ -32,13 +32,11 @@ def road(
     as_json: bool,
 ) -> None:
     """Tell the planners about a road, as an operator. It holds for six hours."""
-
     from tocsin.agents.evacuation.closures import road_order
     from tocsin.agents.evacuation.road_files import read_roads
     from tocsin.cli.node import read_config
-    from tocsin.comms.operators import Operator
 
-    route = Route(via, save)
+    delivery = Delivery(via, save)
     planners = (
         [agent for agent in read_config(via)[0].agents if agent.name == "evacuation"] if via else []
     )
@@ -47,5 +45,5 @@ def road(
         raise BadInput("give --roads, or a --via node that plans, so that the road can be checked")
     slowdown = cost if state == "avoid" else 1.0
     command, links = road_order(read_roads(roads), where, str(roads), state == "close", slowdown)
-    envelope = Operator.load(key_file, passphrase(new=False)).sign(*command)
-    route.deliver(envelope, f"{where}: {state}, {len(links)} links.", as_json, links=len(links))
+    envelope = unlock(key_file).sign(*command)
+    delivery.send(envelope, f"{where}: {state}, {len(links)} links.", as_json, links=len(links))

@@ -16,7 +16,16 @@ from tocsin.cli.air import (
     parse_moment,
     zone_options,
 )
-from tocsin.cli.shell import FILE, OUT_FILE, Number, json_option, parse_place, print_json, say
+from tocsin.cli.shell import (
+    FILE,
+    OUT_FILE,
+    Number,
+    example,
+    json_option,
+    parse_place,
+    print_json,
+    say,
+)
 
 if TYPE_CHECKING:
     from tocsin.agents.drone.forecast import Evidence
@@ -31,12 +40,14 @@ POSITIVE = Number(0.1, 10_000)
 
 
 @click.command(
-    epilog="Example: tocsin route --zones finland.json --from 60.16,24.80 --to 60.21,25.10 "
-    "--out flight.plan --out flight.html"
+    epilog=example(
+        "tocsin route --zones finland.json --from 60.16,24.80 --to 60.21,25.10 "
+        "--out flight.plan --out flight.html"
+    )
 )
 @zone_options
-@click.option("--from", "start", required=True, **PLACE)
-@click.option("--to", "goal", required=True, **PLACE)
+@click.option("--from", "start", required=True, help="The start.", **PLACE)
+@click.option("--to", "goal", required=True, help="The goal.", **PLACE)
 @click.option(
     "--depart", metavar="TIME", default="now", help="UTC unless it, or --timezone, says otherwise."
 )
@@ -60,7 +71,11 @@ POSITIVE = Number(0.1, 10_000)
 @click.option("--home", help="Turn at the goal, and land here.", **PLACE)
 @click.option("--height", type=METRES, default=0.0, help="At the start, if already in the air.")
 @click.option(
-    "--wind", type=(Number(0, 100), Number(0, 360)), default=(0, 0), metavar="M/S FROM_DEG"
+    "--wind",
+    type=(Number(0, 100), Number(0, 360)),
+    default=(0, 0),
+    metavar="M/S FROM_DEG",
+    help="One wind for the whole flight.",
 )
 @click.option(
     "--max-wait", type=Number(0, 2880), default=60, show_default=True, help="Minutes on the ground."

@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.planning import force_option, wind_option
-from tocsin.cli.shell import FILE, OUT_FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, OUT_FOLDER, example, json_option, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.sim.scenario import Wind
 
 
 @click.command(
-    epilog="\b\nExample: tocsin scenario --bbox -105.1,39.42,-105.05,39.48 --osm colorado.osm.pbf"
-    " \\\n  --fuel FBFM40.tif --elevation Elev.tif --wind W,10 --out roxborough"
+    epilog=example(
+        "tocsin scenario --bbox -105.1,39.42,-105.05,39.48 --osm colorado.osm.pbf "
+        "--fuel FBFM40.tif --elevation Elev.tif --wind W,10 --out roxborough"
+    )
 )
 @click.option("--bbox", required=True, metavar="W,S,E,N", help="The town's edges, in degrees.")
 @click.option("--osm", type=FILE, help="An OpenStreetMap extract of any size, or GraphML.")

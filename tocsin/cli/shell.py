@@ -87,6 +87,11 @@ class Commands(click.Group):
             raise
 
 
+def example(command: str) -> str:
+    """An epilog that click leaves unwrapped, so that it can be pasted."""
+    return f"\b\nExample:\n  {command}"
+
+
 def parse_place(text: str) -> "Place":
     """For an option's `type`."""
     import msgspec

@@ -12,6 +12,7 @@ from tocsin.cli.shell import (
     FILE,
     OUT_FOLDER,
     Number,
+    example,
     json_option,
     print_json,
     progress_bar,
@@ -27,7 +28,7 @@ COLOURS = {"ignition": "red", "suspected": "yellow", "confirmed": "bright_red", 
 COLOURS |= {"peak": "blue", "drone": "cyan", "warning": "magenta", "exodus": "green"}
 
 
-@click.command(epilog="Example: tocsin sim examples/two-fires.yaml --seed 7 --out out/two")
+@click.command(epilog=example("tocsin sim examples/two-fires.yaml --seed 7 --out out/two"))
 @click.argument("scenario_file", metavar="[SCENARIO.yaml]", type=FILE, required=False)
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same run.")
 @click.option(

@@ -4,10 +4,19 @@ from pathlib import Path
 
 import click
 
-from tocsin.cli.shell import FILE, OUT_FILE, Number, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import (
+    FILE,
+    OUT_FILE,
+    Number,
+    example,
+    json_option,
+    print_json,
+    progress_bar,
+    say,
+)
 
 
-@click.command(epilog="Example: tocsin size tmy3.csv --every-min 5 --plot size.png")
+@click.command(epilog=example("tocsin size tmy3.csv --every-min 5 --plot size.png"))
 @click.argument("solar_file", metavar="SOLAR.csv", type=FILE)
 @click.option("--profile", type=FILE, help="The hardware, as YAML. By default the reference kit.")
 @click.option(
@@ -77,3 +86,6 @@ def size(
     if rows[0]["cold_cutoffs"]:
         say("The battery's protection cuts off below -20 °C here: insulate or bury it.")
     say(f"Plot: {plot}")
+    battery = f"power: {{battery: {{capacity_wh: {rows[0]['battery_wh']}}}}}"
+    say(f"In node.yaml, and under a scenario's `node`: {battery}")
+    say(f"In a scenario: hardware: {{panel_w: {rows[0]['panel_w']}, waker: {hardware.waker}}}")

@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from tocsin.cli.node import read_config
-from tocsin.cli.shell import FILE, json_option, print_json, say
+from tocsin.cli.shell import FILE, example, json_option, print_json, say
 
 
-@click.command(epilog="Example: tocsin status examples/laptop-node.yaml --json")
+@click.command(epilog=example("tocsin status examples/laptop-node.yaml --json"))
 @click.argument("config_file", metavar="NODE.yaml", type=FILE)
 @json_option
 def status(config_file: Path, as_json: bool) -> None:

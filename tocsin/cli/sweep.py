@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tocsin.cli.planning import force_option
-from tocsin.cli.shell import FILE, OUT_FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, OUT_FOLDER, example, json_option, print_json, progress_bar, say
 
 SETTING_MAX_CHARACTERS = 10_000
 
@@ -28,8 +28,10 @@ def parse_setting(text: str) -> tuple[str, list[Any]]:
 
 
 @click.command(
-    epilog="\b\nExample: tocsin sweep placed/placed.yaml --ignitions 20 --until-confirmed \\\n"
-    "  --set node.sampling.calm_s=60,300 --out sweep"
+    epilog=example(
+        "tocsin sweep placed/placed.yaml --ignitions 20 --until-confirmed "
+        "--set node.sampling.calm_s=60,300 --out sweep"
+    )
 )
 @click.argument("scenario_file", metavar="SCENARIO.yaml", type=FILE)
 @click.option(

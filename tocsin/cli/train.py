@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import click
 
 from tocsin.cli.logs import log_options, read_logs
-from tocsin.cli.shell import FILE, OUT_FOLDER, json_option, print_json, progress_bar, say
+from tocsin.cli.shell import FILE, OUT_FOLDER, example, json_option, print_json, progress_bar, say
 
 if TYPE_CHECKING:
     from tocsin.runtime.logs import LogOptions
 
 
-@click.command(epilog="Example: tocsin train ridge.csv creek.csv --out town-model")
+@click.command(epilog=example("tocsin train ridge.csv creek.csv --out town-model"))
 @click.argument("log_files", metavar="[LOG...]", type=FILE, nargs=-1)
 @click.option("--out", type=OUT_FOLDER, required=True, help="The model folder to write.")
 @click.option("--steps", type=click.IntRange(10), default=2000, show_default=True)

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import click
 
-from tocsin.cli.mesh import Route, network_argument, route_options
-from tocsin.cli.shell import FILE, FOLDER, BadInput
+from tocsin.cli.orders import Delivery, delivery_options, network_argument
+from tocsin.cli.shell import FILE, FOLDER, BadInput, example
 
 
-@click.command(epilog="Example: tocsin update town --config changes.yaml --via NODE.yaml")
+@click.command(epilog=example("tocsin update town --config changes.yaml --via NODE.yaml"))
 @network_argument
 @click.option("--config", "changes", type=FILE, help="The settings to change, as YAML.")
 @click.option("--model", type=FOLDER, help="A folder from `tocsin train`.")
-@route_options
+@delivery_options
 def update(
     network: Path,
     changes: Path | None,
@@ -35,7 +35,7 @@ def update(
         name, content = "model", Model.read(model).pack()
     else:
         raise BadInput("give either --config CHANGES.yaml or --model DIR")
-    route = Route(via, save)
-    authority = route.load_authority(network)
+    delivery = Delivery(via, save)
+    authority = delivery.load_authority(network)
     what = f"Signed a {name} of {len(content):,} bytes."
-    route.deliver(sign_update(authority, name, content), what, as_json, bytes=len(content))
+    delivery.send(sign_update(authority, name, content), what, as_json, bytes=len(content))

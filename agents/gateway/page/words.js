@@ -6,7 +6,7 @@ const LEVEL_WORDS = { stale: "no longer reported", planned: "explained by a burn
 const LEVEL_ORDER = ["confirmed", "suspected", "stale", "planned", "dismissed"];
 
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
-const plural = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+const plural = (n, one, many = `${one}s`) => `${thousands(n)} ${n === 1 ? one : many}`;
 const quantityName = (name) => QUANTITY_NAMES[name] ?? capital(name.replaceAll("_", " "));
 const hazardTitle = ({ hazard, level }) => `${capital(hazard)} ${LEVEL_WORDS[level] ?? level}`;
 const isRaised = ({ level }) => level === "confirmed" || level === "suspected";
