@@ -21,8 +21,9 @@ SPOTS_MAX = 32  # As many as the mesh keeps of one node.
 NOWHERE = "this node does not know where it is, so the observation needs a place"
 
 
-def observe(state_dir: Path, observation: Observation) -> None:
+def observe(state_dir: Path | str, observation: Observation) -> None:
     """Give an observation to a node that runs in another process on this computer."""
+    state_dir = Path(state_dir)
     body = msgspec.json.encode(observation)
     if not (is_claimed(state_dir) and inbox.hand_over(state_dir, body, box=BOX_NAME)):
         raise InputError("the node is not running, or does not answer; start it with `tocsin node`")

@@ -46,8 +46,9 @@ def describe_drill_result(node: str, result: DrillResult) -> dict[str, Any]:
     return msgspec.structs.asdict(result) | {"node": node, "step": str(result.step)}
 
 
-def read_status(state_dir: Path) -> dict[str, Any]:
+def read_status(state_dir: Path | str) -> dict[str, Any]:
     """The node's state as of its last write, ready to print as JSON."""
+    state_dir = Path(state_dir)
     path = state_dir / DATABASE_NAME
     if not path.exists():
         raise InputError(f"{path}: this node has not run yet; start it with `tocsin node`")

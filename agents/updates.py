@@ -12,8 +12,9 @@ from tocsin.runtime.errors import InputError
 from tocsin.runtime.settings import Section
 
 
-def config_update(path: Path) -> bytes:
+def config_update(path: Path | str) -> bytes:
     """Check a YAML file of changes, and pack it for `tocsin.comms.updates.sign_update`."""
+    path = Path(path)
     changes = load_config(path, Behaviour, BUILT_IN)
     written = as_written(parse_tree(path)) or {}
     if not written or written.keys() - UPDATABLE:

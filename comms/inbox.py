@@ -16,13 +16,14 @@ BELL_NAME = "bell"
 
 
 def hand_over(
-    state_dir: Path, envelope: bytes, timeout_s: float = 20.0, box: str = INBOX_NAME
+    state_dir: Path | str, envelope: bytes, timeout_s: float = 20.0, box: str = INBOX_NAME
 ) -> bool:
     """Give a node on this computer something signed, for the mesh to spread.
 
     True once the node has stored it. False if the node is not running or is slow to answer: the
     envelope then waits for it. Raises `InputError` if the node refuses it.
     """
+    state_dir = Path(state_dir)
     state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = state_dir / box / f"{time.time_ns()}-{secrets.token_hex(4)}.signed"
     write_private(path, envelope)

@@ -102,8 +102,9 @@ class Authority:
         self._random_bytes = random_bytes
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path | str) -> Self:
         """From the folder that `save_root` wrote."""
+        folder = Path(folder)
         root = read_json(folder / ROOT_KEY_NAME, _RootKeyFile, "name the folder that holds it")
         _check_lengths(folder / ROOT_KEY_NAME, root.signing_key, root.network_key)
         self = cls()

@@ -46,7 +46,8 @@ class Operator:
         return cls(keys.id, keys.signing_key, dict(keys.roster))
 
     @classmethod
-    def load(cls, path: Path, passphrase: str) -> Self:
+    def load(cls, path: Path | str, passphrase: str) -> Self:
+        path = Path(path)
         stored = _read(path)
         try:
             secret = _lock(passphrase, stored.salt).decrypt(stored.locked_key, None)

@@ -69,7 +69,8 @@ class Model(msgspec.Struct, frozen=True):
         return cls(msgspec.structs.replace(manifest, sha256=_checksum(manifest, graphs)), graphs)
 
     @classmethod
-    def read(cls, folder: Path = SHIPPED) -> Self:
+    def read(cls, folder: Path | str = SHIPPED) -> Self:
+        folder = Path(folder)
         try:
             manifest = msgspec.json.decode(_read(folder / MANIFEST_NAME), type=Manifest)
             graphs = {mode: _read(folder / name) for mode, name in STUDENT_NAMES.items()}
@@ -87,7 +88,8 @@ class Model(msgspec.Struct, frozen=True):
     def pack(self) -> bytes:
         return msgspec.msgpack.encode(self)
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path | str) -> None:
+        folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         for mode, graph in self.graphs.items():
             (folder / STUDENT_NAMES[mode]).write_bytes(graph)

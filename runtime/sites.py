@@ -85,8 +85,9 @@ def read_places(
     return table, rows
 
 
-def read_sites(path: Path, origin: Place | None = None) -> list[Site]:
+def read_sites(path: Path | str, origin: Place | None = None) -> list[Site]:
     """Places with distinct names, which are made up where the table has none."""
+    path = Path(path)
     table, rows = read_places(path, origin, SITES_MAX)
     label = table.column("station", "name", "site", "node", "id")
     role, sites = table.optional("role"), dict[str, Site]()

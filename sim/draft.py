@@ -25,7 +25,8 @@ class Draft:
     root: yaml.Node
 
     @classmethod
-    def of(cls, path: Path) -> Self:
+    def of(cls, path: Path | str) -> Self:
+        path = Path(path)
         return cls(path.absolute(), parse_tree(path))
 
     def __reduce__(self) -> tuple[Any, ...]:

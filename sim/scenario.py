@@ -229,5 +229,5 @@ class Scenario(Section, frozen=True):
                     yield Problem(key, what, f"raise duration_h from {self.duration_h:g}")
 
 
-def load_scenario(path: Path = DEMO) -> Scenario:
-    return load_config(path, Scenario, BUILT_IN)
+def load_scenario(path: Path | str = DEMO) -> Scenario:
+    return load_config(Path(path), Scenario, BUILT_IN)

@@ -29,8 +29,9 @@ class SolarYear(NamedTuple):
     month: list[int]
 
 
-def read_solar_year(path: Path) -> SolarYear:
+def read_solar_year(path: Path | str) -> SolarYear:
     """Read TMY3, NSRDB or PVGIS through pvlib, or a CSV of time, GHI and temperature."""
+    path = Path(path)
     frame = _read_published(path)
     if frame is None:
         frame = _read_plain(path)

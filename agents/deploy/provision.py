@@ -49,12 +49,13 @@ def lora_link(radio: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def provision(
-    sites: Sequence[Site], out: Path, settings: Mapping[str, Any], files: Sequence[Path] = ()
+    sites: Sequence[Site], out: Path | str, settings: Mapping[str, Any], files: Sequence[Path] = ()
 ) -> list[Path]:
     """Write the root key to `out`, and a folder for each site. Returns the configs' paths.
 
     `files` are agents or models that the settings name, to be copied beside each config.
     """
+    out = Path(out)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         fix = "name a new folder, or use --add or --replace"
         raise InputError(f"{out}: already holds files, perhaps a network's keys; {fix}")
@@ -68,8 +69,9 @@ def provision(
     return _enrol(Authority(), sites, out)
 
 
-def add_nodes(sites: Sequence[Site], out: Path) -> list[Path]:
+def add_nodes(sites: Sequence[Site], out: Path | str) -> list[Path]:
     """Enrol the sites whose names are new. No other node's folder is touched."""
+    out = Path(out)
     authority = Authority.load(out)
     places = {member.name: member.place for member in authority.roster.values()}
     for site in sites:
@@ -81,8 +83,9 @@ def add_nodes(sites: Sequence[Site], out: Path) -> list[Path]:
     return _enrol(authority, new, out)
 
 
-def replace_node(name: str, out: Path, sites: Sequence[Site] = ()) -> list[Path]:
+def replace_node(name: str, out: Path | str, sites: Sequence[Site] = ()) -> list[Path]:
     """New keys for a new box, in the old one's folder. `sites` may give it a new place."""
+    out = Path(out)
     authority = Authority.load(out)
     old = named(authority.roster, name)
     keys = authority.replace(name, next((s.place for s in sites if s.name == old.name), None))

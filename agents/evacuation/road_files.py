@@ -17,8 +17,8 @@ RAMP = RoadClass(1400, 56)
 _LON_LAT = re.compile(r"(?<![\d.])(-?\d{1,3}(?:\.\d*)?) (-?\d{1,2}(?:\.\d*)?)")
 
 
-def read_roads(path: Path, classes: Mapping[str, RoadClass] = ROAD_CLASSES) -> Roads:
-    return Roads.of(read_links(path), {"ramp": RAMP, **classes})
+def read_roads(path: Path | str, classes: Mapping[str, RoadClass] = ROAD_CLASSES) -> Roads:
+    return Roads.of(read_links(Path(path)), {"ramp": RAMP, **classes})
 
 
 def read_links(path: Path) -> list[Link]:

@@ -12,8 +12,8 @@ from tocsin.runtime.tables import Table, read_table, simplify
 NAME_TITLES = ("name", "shelter", "exit", "road", "address", "node", "id")
 
 
-def read_origins(path: Path) -> list[Origin]:
-    table, rows = read_places(path)
+def read_origins(path: Path | str) -> list[Origin]:
+    table, rows = read_places(Path(path))
     name, language = table.column(*NAME_TITLES), table.optional("language", "languages")
     count = table.optional("households", "vehicles", "homes", "dwellings", "cars")
     return [
@@ -27,9 +27,9 @@ def read_origins(path: Path) -> list[Origin]:
     ]
 
 
-def read_destinations(path: Path) -> list[Destination]:
+def read_destinations(path: Path | str) -> list[Destination]:
     """A row with a capacity is a shelter; one without is an exit."""
-    table, rows = read_places(path)
+    table, rows = read_places(Path(path))
     name, capacity = table.column(*NAME_TITLES), table.optional("capacity")
     languages = table.optional("languages", "language")
     return [

@@ -42,8 +42,11 @@ def pack_student(model: Model) -> bytes:
     )
 
 
-def export(model: Model, out: Path, board: str = "rp2040", pms5003: bool = True) -> list[Path]:
+def export(
+    model: Model, out: Path | str, board: str = "rp2040", pms5003: bool = True
+) -> list[Path]:
     """Write what to copy to the board. Settings edited in an earlier export are kept."""
+    out = Path(out)
     if out.exists() and any(out.iterdir()) and not (out / SETTINGS_NAME).exists():
         raise InputError(f"{out}: holds other files; name a new folder")
     settings = {"version": 1, "board": board, "pms5003": pms5003, **BOARDS[board].wiring}

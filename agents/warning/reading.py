@@ -46,8 +46,9 @@ class Alert(msgspec.Struct, frozen=True):
     infos: list[Info]
 
 
-def read_alerts(path: Path) -> list[Alert]:
+def read_alerts(path: Path | str) -> list[Alert]:
     """Every alert in the file; there is at least one. Signatures are not checked."""
+    path = Path(path)
     content = read_bytes(path, FILE_MAX_BYTES, "an alert")
     try:
         root = fromstring(content.lstrip(b" \t\r\n"), forbid_dtd=True)

@@ -72,8 +72,9 @@ class StationTable:
             writer.writerows(zip(*(columns[title] for title in self.columns), strict=True))
 
 
-def read_station_table(path: Path, options: LogOptions | None = None) -> StationTable:
+def read_station_table(path: Path | str, options: LogOptions | None = None) -> StationTable:
     """A time column, and a column for each station. Columns of text are passed through."""
+    path = Path(path)
     options = options or LogOptions()
     layout = open_layout(path, options.time_column, "strict")
     lines: list[int] = []

@@ -50,13 +50,14 @@ CASE_TITLES = (
 
 
 def read_events(
-    paths: Sequence[Path],
+    files: Path | str | Sequence[Path | str],
     options: LogOptions | None = None,
     event_column: str | None = None,
     case_column: str | None = None,
     shapes: bool = False,
 ) -> Events:
     """Files with times are merged into one stream; `shapes` adds symbols from the encoder."""
+    paths = list(map(Path, [files] if isinstance(files, Path | str) else files))
     options = options or LogOptions()
     timed = [_has_times(path, options) for path in paths]
     if not any(timed):

@@ -23,9 +23,12 @@ FOOTER_WORDS = ("total", "sum", "average", "avg", "mean", "min", "max", "count",
 
 
 def read_log(
-    path: Path, options: LogOptions | None = None, progress: Callable[[int], None] | None = None
+    path: Path | str,
+    options: LogOptions | None = None,
+    progress: Callable[[int], None] | None = None,
 ) -> Log:
     """Raises `InputError` for what is damaged or ambiguous. `progress` is told the rows read."""
+    path = Path(path)
     options = options or LogOptions()
     layout = open_layout(path, options.time_column)
     first = next(layout.batches, None)

@@ -22,7 +22,8 @@ LINKS_PER_NODE = 6  # The map draws each node's nearest, or it would be all line
 _HERE = Path(__file__).parent
 
 
-def write_report(outcome: Outcome, folder: Path) -> Path:
+def write_report(outcome: Outcome, folder: Path | str) -> Path:
+    folder = Path(folder)
     body, script = ((_HERE / name).read_text("utf-8") for name in ("body.html", "report.js"))
     script += "".join((_HERE / name).read_text("utf-8") for name in ("traffic.js", "drones.js"))
     page = render_page(f"Tocsin: {outcome.world.scenario.name}", body, script, _data(outcome))

@@ -20,8 +20,9 @@ FILES = ("placed.yaml", "sites.csv", "detection.png")
 BLUE, ORANGE, GREY = "#1f5fa8", "#d9622b", "#666666"
 
 
-def write_placement(placement: Placement, draft: Draft, out: Path) -> dict[str, str]:
+def write_placement(placement: Placement, draft: Draft, out: Path | str) -> dict[str, str]:
     """Writes `FILES` in `out`, and returns their paths by what they are."""
+    out = Path(out)
     scenario_file, sites_file, plot_file = (out / name for name in FILES)
     out.mkdir(parents=True, exist_ok=True)
     rows = [(name, f"{at.lat:.6f}", f"{at.lon:.6f}") for name, at, _ in placement.sites]

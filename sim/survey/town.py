@@ -63,8 +63,8 @@ def downloads(box: Box) -> list[dict[str, str]]:
 
 def make_scenario(
     box: Box,
-    extract: Path,
-    out: Path,
+    extract: Path | str,
+    out: Path | str,
     rasters: TerrainSettings | None = None,
     winds: Sequence[Wind] = (),
     households: int | None = None,
@@ -73,6 +73,7 @@ def make_scenario(
     progress: Callable[[float], None] = lambda share: None,
 ) -> dict[str, Any]:
     """Writes `FILES` in `out`, all or none, and returns a summary that is ready for JSON."""
+    extract, out = Path(extract), Path(out)
     refuse_to_overwrite(out, FILES, force, [extract])
     notes: list[str] = []
     terrain = _terrain(box, rasters or TerrainSettings(), notes)

@@ -44,7 +44,7 @@ class Sweep:
 
 def run_sweep(
     draft: Draft,
-    out: Path,
+    out: Path | str,
     seeds: int = 10,
     ignitions: int | Sequence[Place] = 0,
     settings: Mapping[str, Sequence[Any]] | None = None,
@@ -57,6 +57,7 @@ def run_sweep(
 
     Runs that `out` holds already are not repeated.
     """
+    out = Path(out)
     settings = settings or {}
     combinations = math.prod(map(len, settings.values()))
     count = ignitions if isinstance(ignitions, int) else len(ignitions)
