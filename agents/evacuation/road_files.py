@@ -45,20 +45,42 @@ def _class_of(highway: str) -> str | None:
     return min(known, key=ROAD_CLASSES.__getitem__, default=None)
 
 
+def osm_ways(path: Path, *keys: str, storage: str = "flex_mem") -> Iterator[Any]:
+    """The ways that have one of these tags, with their nodes' places kept in `storage`."""
+    import osmium
+
+    form = re.search(r"(osm(\.bz2|\.gz)?|pbf)$", path.name.lower())
+    file = osmium.io.File(str(path), form[0] if form else "")
+    places = osmium.NodeLocationsForWays(osmium.index.create_map(storage))
+    places.ignore_errors()
+    entities = osmium.osm.NODE | osmium.osm.WAY
+    if path.suffix.lower() == ".osm":  # Overpass may list the nodes after their ways.
+        with osmium.io.Reader(file, osmium.osm.NODE) as nodes:
+            osmium.apply(nodes, places)
+        entities = osmium.osm.WAY
+    reader = osmium.FileProcessor(file, entities).with_filter(places)
+    reader.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY))
+    yield from reader.with_filter(osmium.filter.KeyFilter(*keys))
+
+
+def osm_place(node: Any) -> Place | None:
+    """An extract may lack the nodes that lie outside it. Osmium keeps none with a negative id."""
+    if node.location.valid():
+        return Place(node.lat, node.lon)
+    if node.ref < 0:
+        raise ValueError("what was drawn in an editor needs `osmium sort`, then `osmium renumber`")
+    return None
+
+
 def _osm_links(path: Path) -> Iterator[Link]:
     import osmium
 
     ways = []
     try:
-        reader = osmium.FileProcessor(str(path), osmium.osm.NODE | osmium.osm.WAY).with_locations()
-        way: Any
-        for way in reader.with_filter(osmium.filter.KeyFilter("highway")):
-            road_class = way.is_way() and _class_of(way.tags["highway"])
+        for way in osm_ways(path, "highway"):
+            road_class = _class_of(way.tags["highway"])
             if road_class and way.tags.get("area") != "yes":
-                # An extract may lack the nodes that lie outside it.
-                nodes = [
-                    (n.ref, Place(n.lat, n.lon) if n.location.valid() else None) for n in way.nodes
-                ]
+                nodes = [(node.ref, osm_place(node)) for node in way.nodes]
                 name = way.tags.get("name") or way.tags.get("ref", "")
                 ways.append((nodes, road_class, name, _directions(way.tags)))
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:

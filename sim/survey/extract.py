@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import networkx
 import osmium
 import shapely
 
-from tocsin.agents.evacuation.road_files import read_links
+from tocsin.agents.evacuation.road_files import osm_place, osm_ways, read_links
 from tocsin.agents.evacuation.roads import Link
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
@@ -82,30 +82,26 @@ def _check(box: Box) -> str:
 def _cut(path: Path, box: Box, folder: Path, progress: Callable[[float], None]) -> list[Building]:
     """Writes `roads.osm.pbf`. Only ways reach Python, and all the nodes' places stay on disk."""
     around, near = box.widened(BEYOND_M), box.widened(WAY_MAX_M)
-    reader = osmium.FileProcessor(str(path), osmium.osm.NODE | osmium.osm.WAY)
-    reader.with_locations(f"sparse_file_array,{folder / 'places'}")
-    reader.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY))
-    reader.with_filter(osmium.filter.KeyFilter("highway", "building"))
-    buildings, roads, places = [], [], dict[int, tuple[float, float]]()
+    ways = osm_ways(path, "highway", "building", storage=f"sparse_file_array,{folder / 'places'}")
+    buildings, roads, places = [], [], dict[int, Place]()
     expected = path.stat().st_size * WAYS_PER_BYTE + 1
-    way: Any
-    for number, way in enumerate(reader):
+    for number, way in enumerate(ways):
         if number % 10_000 == 0:
             progress(min(number / expected, 1))
         road, nodes = "highway" in way.tags, way.nodes
         first = nodes[0].location if len(nodes) else None
         if not first or (first.valid() and not (near if road else box).holds(first.lat, first.lon)):
             continue
-        known = {node.ref: (node.lat, node.lon) for node in nodes if node.location.valid()}
-        if road and any(around.holds(*place) for place in known.values()):
+        known = {node.ref: place for node in nodes if (place := osm_place(node))}
+        if road and any(around.holds(place.lat, place.lon) for place in known.values()):
             places |= known
             refs = [node.ref for node in nodes]
             roads.append(osmium.osm.mutable.Way(id=way.id, nodes=refs, tags=dict(way.tags)))
         elif not road and first.valid() and len(known) >= 3:
-            buildings.append(_building([Place(*place) for place in known.values()], way.tags))
+            buildings.append(_building(list(known.values()), way.tags))
     with osmium.SimpleWriter(str(folder / "roads.osm.pbf")) as writer:
-        for ref, (lat, lon) in sorted(places.items()):
-            writer.add_node(osmium.osm.mutable.Node(id=ref, location=(lon, lat)))
+        for ref, place in sorted(places.items()):
+            writer.add_node(osmium.osm.mutable.Node(id=ref, location=(place.lon, place.lat)))
         for road_way in roads:
             writer.add_way(road_way)
     return buildings

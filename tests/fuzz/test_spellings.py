@@ -1,9 +1,12 @@
 """Tables as people and spreadsheets save them: the right value, or a refusal that says why."""
 
+import re
+
 import pytest
-from fuzz.files import HERE, ROADS
+from fuzz.files import HERE, MADE, ROADS
 
 from tocsin.agents.drone import forecast
+from tocsin.agents.evacuation.road_files import read_roads
 from tocsin.agents.evacuation.tables import read_departures, read_destinations, read_origins
 from tocsin.agents.evacuation.threats import read_closures, read_fire
 from tocsin.models.imputation.table import read_station_table
@@ -103,6 +106,15 @@ def test_names_are_never_garbled(tmp_path, read, text, encoding):
     (tmp_path / "t.csv").write_text(text, encoding)
     with pytest.raises(InputError, match="save it as 'CSV UTF-8'"):
         read(tmp_path / "t.csv")
+
+
+def test_a_map_from_overpass_or_an_editor_loses_no_road(tmp_path):
+    text = MADE["t.osm"].decode()
+    (tmp_path / "A.OSM").write_text(re.sub("(<node.*?)(<way.*</way>)", r"\2\1", text))
+    assert read_roads(tmp_path / "A.OSM").names == ROADS.names
+    (tmp_path / "b.osm").write_text(text.replace('"5"', '"-5"'))
+    with pytest.raises(InputError, match="osmium renumber"):
+        read_roads(tmp_path / "b.osm")
 
 
 def test_times_with_the_day_first_are_noted_as_having_no_zone(tmp_path):
