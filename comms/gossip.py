@@ -90,7 +90,7 @@ class Gossip(Lane):
             # On a broker nobody lists anybody, so a hello with a list asks for an answer.
             is_new |= self.traits.all_hear_all and bool(frame.neighbours)
             self.neighbourhood.told(
-                peer, frozenset() if self.traits.all_hear_all else frame.neighbours
+                frame.sender, frozenset() if self.traits.all_hear_all else frame.neighbours
             )
         if is_new and not moving:
             self._hello_s = min(self._hello_s, now_s + self.pace.wait_s(40, 160))

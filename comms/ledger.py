@@ -131,29 +131,33 @@ class Ledger:
             return []
         if not digest:
             return list(self.live.values())
-        remainders: dict[int, list[Entry]] = {difference: []}
-        for change, lacked in self._suspects(now_s):
-            remainders |= {rest ^ change: [*so, *lacked] for rest, so in remainders.items()}
+        suspects, remainders = self._suspects(now_s), [difference]
+        for change, _ in suspects:  # So the bits of a remainder's index say which were tried.
+            remainders += [rest ^ change for rest in remainders]
         if 0 in remainders:
-            return remainders[0]
-        if held := remainders.keys() & self.live.keys():
-            return [*remainders[min(held)], self.live[min(held)]]
-        if held := remainders.keys() & self._replacements.keys():
-            return [*remainders[min(held)], self._replacements[min(held)]]
-        return None
+            rest, others = 0, []
+        elif held := self.live.keys() & remainders:
+            rest, others = min(held), [self.live[min(held)]]
+        elif held := self._replacements.keys() & remainders:
+            rest, others = min(held), [self._replacements[min(held)]]
+        else:
+            return None
+        tried = len(remainders) - 1 - remainders[::-1].index(rest)
+        return [e for bit, (_, e) in enumerate(suspects) if e and tried >> bit & 1] + others
 
     def is_busy(self, now_s: float) -> bool:
         """Whether so much news is under way that digests must differ."""
         newest = self._newest
         return len(newest) == SUSPECTS_MAX and newest[0].received_s > now_s - BUSY_S
 
-    def _suspects(self, now_s: float) -> list[tuple[int, list[Entry]]]:
+    def _suspects(self, now_s: float) -> list[tuple[int, Entry | None]]:
+        """What each would change in a digest, and the record that its holder would lack."""
         soon_s, lately_s = now_s + AGE_TOLERANCE_S, now_s - AGE_TOLERANCE_S
         # The three least items of a heap are among its first seven.
         ending = [n for at_s, n in sorted(self._expiries[:7])[:SUSPECTS_MAX] if at_s < soon_s]
         ending += [entry.fingerprint for entry in self._lapsed if entry.expires_s > lately_s]
         new = [e for e in self._newest if e.fingerprint in self.live]
-        return [(e.fingerprint ^ e.replaced, [e]) for e in new] + [(n, []) for n in ending]
+        return [*[(e.fingerprint ^ e.replaced, e) for e in new], *[(n, None) for n in ending]]
 
     def _seniority(self, slot: Slot) -> tuple[int, Slot]:
         return self.entries[slot].record.version, slot

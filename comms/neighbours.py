@@ -1,6 +1,5 @@
 """Who is within one hop on a link, whom each of them hears, and so who still needs a record."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
@@ -41,6 +40,7 @@ class Neighbourhood:
         self._own_id = own_id
         self._all_hear_all = all_hear_all
         self._listed: frozenset[NodeId] = frozenset()
+        self._listeners: dict[NodeId, set[NodeId]] = {}  # By speaker: the peers that list it.
         self._view: _View | None = None
         self._around = Surroundings(own_id, {})
 
@@ -55,12 +55,22 @@ class Neighbourhood:
         peer.heard_s, peer.counter, peer.rssi_dbm = now_s, counter, rssi_dbm
         return peer
 
-    def told(self, peer: Peer, hears: frozenset[NodeId]) -> None:
-        if hears != peer.hears:
-            peer.hears, self._view = hears, None
+    def told(self, sender: NodeId, hears: frozenset[NodeId]) -> None:
+        peer, listeners = self.peers[sender], self._listeners
+        if hears == peer.hears:
+            return
+        before = peer.hears or frozenset()
+        for speaker in hears - before:
+            listeners.setdefault(speaker, set()).add(sender)
+        for speaker in before - hears:
+            listeners[speaker].remove(sender)
+            if not listeners[speaker]:
+                del listeners[speaker]
+        peer.hears, self._view = hears, None
 
     def forget(self, before_s: float, barred: Set[NodeId] = frozenset()) -> None:
         for node_id in [n for n, p in self.peers.items() if p.heard_s < before_s or n in barred]:
+            self.told(node_id, frozenset())
             if self.peers.pop(node_id).is_proven and node_id not in barred:
                 self.lost.add(node_id)
             self._changed()
@@ -92,7 +102,7 @@ class Neighbourhood:
         """Those of `audience` that a frame from `sender` probably did not reach."""
         if self._all_hear_all:
             return frozenset()
-        return audience.difference((sender,), self._seen().listeners.get(sender, ()))
+        return audience.difference((sender,), self._listeners.get(sender, ()))
 
     def others_will_reach(
         self, senders: Set[NodeId], audience: frozenset[NodeId], heard_since_s: float
@@ -102,19 +112,22 @@ class Neighbourhood:
         This is the coverage condition of Wu and Dai. Ranks are strict, so no two nodes can each
         leave the job to the other.
         """
-        view = self._seen()
-        reached = set(senders).union(*[view.listeners[s] for s in senders if s in view.listeners])
-        relays = list(view.seniors.keys() & reached)
+        seniors, listeners = self._seen().seniors, self._listeners
+        reached = set(senders).union(*[listeners[s] for s in senders if s in listeners])
+        relays = list(seniors & reached)
         for relay in relays:  # It grows as it is walked.
-            if self.peers[relay].heard_s >= heard_since_s:
-                further = view.seniors[relay] - reached
+            if audience <= reached:
+                break
+            if (peer := self.peers[relay]).heard_s >= heard_since_s and relay in listeners:
+                # A relay counts only for those that it knows to be its audience.
+                further = (listeners[relay] - reached).intersection(peer.hears or ())
                 reached |= further
-                relays += view.seniors.keys() & further
+                relays += seniors & further
         return audience <= reached
 
     def gatekeepers(self, audience: frozenset[NodeId]) -> frozenset[NodeId]:
         """Those of `audience` that lead on to several nodes which no other neighbour hears."""
-        listeners, peers = self._seen().listeners, self.peers
+        listeners, peers = self._listeners, self.peers
 
         def behind(node_id: NodeId) -> int:
             beyond = (peers[node_id].hears or frozenset()) - peers.keys() - {self._own_id}
@@ -132,7 +145,7 @@ class Neighbourhood:
             if not (self._listed and sender in peers and (told := peers[sender].hears)):
                 return None
             own = (len(self._listed - told), self._own_id)
-            rivals = view.listeners.get(sender, ())
+            rivals = self._listeners.get(sender, ())
             gains = ((len((peers[n].hears or told) - told), n) for n in rivals)
             view.turns[sender] = sum(gain > own for gain in gains)
         return view.turns[sender]
@@ -142,7 +155,8 @@ class Neighbourhood:
         if view.guards is None:
             if self._around.roster is not roster:
                 self._around = Surroundings(self._own_id, roster)
-            view.guards = self._around.may_have_unheard_listener(self.peers.keys(), view.known)
+            known = {self._own_id, *view.fixed, *self._listeners}
+            view.guards = self._around.may_have_unheard_listener(self.peers.keys(), known)
         return view.guards
 
     def _seen(self) -> "_View":
@@ -155,23 +169,12 @@ class Neighbourhood:
 
 
 class _View:
-    """The two hops around a node, as sets."""
+    """What follows from the neighbours' lists. It lasts until one of them changes."""
 
     def __init__(self, own_id: NodeId, listed: Set[NodeId], peers: Mapping[NodeId, Peer]) -> None:
-        peers = {n: peer for n, peer in peers.items() if not peer.passing}
-        told = {n: peer.hears for n, peer in peers.items() if peer.hears}
-        self.audience = frozenset(n for n in peers if n not in told or own_id in told[n])
-        listeners: dict[NodeId, set[NodeId]] = defaultdict(set)
-        for listener, hears in told.items():
-            for speaker in hears:
-                listeners[speaker].add(listener)
-        self.listeners = dict(listeners)
-        self.known = {own_id, *peers, *self.listeners}
+        self.fixed = fixed = {n: peer.hears or () for n, peer in peers.items() if not peer.passing}
+        self.audience = frozenset([n for n, hears in fixed.items() if not hears or own_id in hears])
+        rank = (len(listed), own_id)
+        self.seniors = {n for n, hears in fixed.items() if hears and (len(hears), n) > rank}
         self.guards: bool | None = None
         self.turns: dict[NodeId, int] = {}
-        # Neighbours that outrank this node, each with those that it knows to be its audience.
-        self.seniors = {
-            n: self.listeners.get(n, set()) & hears
-            for n, hears in told.items()
-            if (len(hears), n) > (len(listed), own_id)
-        }

@@ -30,6 +30,7 @@ class Bus:
         self._delivering = False
         self._retained: dict[object, Message] = {}
         self._taps: tuple[Subscription, ...] = ()
+        self._shared_types: tuple[type[Shared], ...] = ()
         # Set by the mesh: what is already known of a shared type, for a late subscriber.
         self.recall: Callable[[type[Shared]], list[Heard[Any]]] = lambda _: []
 
@@ -38,6 +39,8 @@ class Bus:
     ) -> Callable[[], None]:
         """Call `handler` for a message class or a `Heard[...]`. Returns how to unsubscribe."""
         topic = _key(topic)
+        if isinstance(topic, tuple) and topic not in self._subscriptions:
+            self._shared_types += (topic[1],)
         subscription = (handler, on_error)
         self._subscriptions[topic] = (*self._subscriptions.get(topic, ()), subscription)
         known = self.recall(topic[1]) if isinstance(topic, tuple) else [self._retained.get(topic)]
@@ -66,9 +69,9 @@ class Bus:
         """The last retained message of this class, or None."""
         return self._retained.get(kind)
 
-    def shared_types(self) -> list[type[Shared]]:
+    def shared_types(self) -> tuple[type[Shared], ...]:
         """The types that somebody here wants to hear from the mesh."""
-        return [topic[1] for topic in self._subscriptions if isinstance(topic, tuple)]
+        return self._shared_types
 
     def _deliver(self, message: object, subscriptions: tuple[Subscription, ...]) -> None:
         backlog = self._backlog

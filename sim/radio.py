@@ -83,11 +83,11 @@ class Radio:
     listener: Callable[[bytes, float], None] | None = None  # None while it is off.
     side: int = 0  # Radios on different sides of a partition do not hear each other.
     sending: bool = False
-    incoming: list[_Reception] = field(default_factory=list)
+    incoming: list[_Reception] = field(default_factory=list)  # Oldest first.
     sent: list[tuple[float, float]] = field(default_factory=list)  # Start and airtime.
 
     def senses(self, begun_by_s: float) -> bool:
-        return any(reception.began_s <= begun_by_s for reception in self.incoming)
+        return bool(self.incoming) and self.incoming[0].began_s <= begun_by_s
 
 
 class Channel:
@@ -142,7 +142,7 @@ class Channel:
     async def send(self, radio: Radio, frame: bytes) -> float:
         """Wait for a clear channel, transmit, and return the airtime."""
         now = asyncio.get_running_loop().time
-        while radio.incoming and radio.senses(now() - self._slot_s):  # noqa: ASYNC110
+        while radio.senses(now() - self._slot_s):  # noqa: ASYNC110
             await asyncio.sleep(self._slot_s * self._random.uniform(1, 2 * BACKOFF_SLOTS))
         return await self.transmit(radio, frame)
 

@@ -1,5 +1,7 @@
 """What a node remembers of one quantity, at its own site and around it, to impute from."""
 
+import math
+from array import array
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -17,7 +19,8 @@ class History:
 
     def __init__(self) -> None:
         self.places: dict[Hashable, Place] = {}
-        self._rows: dict[Hashable, np.ndarray] = {}  # Rings, indexed by step.
+        self._away_m: dict[Hashable, float] = {}
+        self._rows: dict[Hashable, array[float]] = {}  # Rings by step, quick to set singly.
         self._written: dict[Hashable, int] = {}  # The last step that each ring is good for.
 
     def note(
@@ -29,7 +32,7 @@ class History:
             return
         ring = self._rows[source]
         for skipped in range(max(self._written[source] + 1, step - STEPS), step):
-            ring[skipped % STEPS] = np.nan
+            ring[skipped % STEPS] = math.nan
         for held in range(step, until + 1):
             ring[held % STEPS] = value
         self._written[source] = until
@@ -54,12 +57,13 @@ class History:
         return Field(values[first:], STEP_S, list(self.places.values()), quantity, recent, burning)
 
     def _admit(self, source: Hashable, place: Place, step: int) -> bool:
+        away_m = next(iter(self.places.values()), place).distance_m(place)
         if len(self.places) >= SOURCES_MAX:
-            here = next(iter(self.places.values()))
-            farthest = max(self.places, key=lambda other: here.distance_m(self.places[other]))
-            if here.distance_m(self.places[farthest]) <= here.distance_m(place):
+            if max(self._away_m.values()) <= away_m:
                 return False
-            del self.places[farthest], self._rows[farthest], self._written[farthest]
-        self.places[source], self._written[source] = place, step - 1
-        self._rows[source] = np.full(STEPS, np.nan, np.float32)
+            farthest = max(self._away_m, key=self._away_m.__getitem__)
+            for table in (self.places, self._away_m, self._rows, self._written):
+                del table[farthest]
+        self.places[source], self._away_m[source], self._written[source] = place, away_m, step - 1
+        self._rows[source] = array("f", [math.nan]) * STEPS
         return True
