@@ -127,7 +127,7 @@ def place_nodes(
         candidates[site] if candidates else Site(f"node-{n:02}", landscape.place(points_m[site]))
         for n, site in enumerate(chosen, start=1)
     ]
-    links = list(search.mesh(chosen).edges)
+    links = [(one, other) for one, other in np.argwhere(np.triu(search.mesh(chosen))).tolist()]
     return Placement(named, links, list(curve.values()), threat, held_out, notes)
 
 

@@ -60,26 +60,30 @@ class Search:
                 tried |= self.linked(first) & (len(grown[-1]) == count)
         return self._annealed(min(grown, key=lambda s: (-len(s), self.cost_s(s))), sweeps)
 
-    def mesh(self, sites: Sequence[int]) -> networkx.Graph:
-        """Its nodes are places in `sites`."""
-        mesh, columns = networkx.empty_graph(len(sites)), np.array(sites)
-        links = np.array([self.linked(site)[columns] for site in sites])
-        mesh.add_edges_from(np.argwhere(np.triu(links)).tolist())
-        return mesh
+    def mesh(self, sites: Sequence[int]) -> Mask:
+        """Which are linked to which, by their places in `sites`."""
+        columns = np.array(sites, np.intp)
+        links = np.array([self.linked(site)[columns] for site in sites], bool)
+        links = np.triu(links.reshape(len(sites), len(sites)))
+        return np.asarray(links | links.T)
 
     def _linked(self, site: int) -> Mask:
-        radio = self._radio
+        radio, points_m = self._radio, self._points_m
         margin_db = MARGIN_DEVIATIONS * math.hypot(radio.shadowing_db, radio.fading_db)
-        signal_dbm = radio.signal_dbm(self._points_m[site], self._points_m, self._terrain)
-        signal_dbm[site] = -np.inf
-        return signal_dbm >= radio.sensitivity_dbm + margin_db
+        needed_dbm = radio.sensitivity_dbm + margin_db
+        linked = radio.signal_dbm(points_m[site], points_m) >= needed_dbm
+        linked[site] = False
+        # Hills only take away, and they are dear to work out.
+        over_hills_dbm = radio.signal_dbm(points_m[site], points_m[linked], self._terrain)
+        linked[linked] = over_hills_dbm >= needed_dbm
+        return linked
 
     def _joinable(self, sites: list[int], whole: bool = False) -> NDArray[np.intp]:
         """Where one more node would leave no node whose loss splits the mesh.
 
         `whole` says that there is none now, which spares the search for them.
         """
-        blocks = [] if whole else list(networkx.biconnected_components(self.mesh(sites)))
+        blocks = [] if whole else list(networkx.biconnected_components(_skeleton(self.mesh(sites))))
         if len(blocks) > 1:
             memberships = Counter(node for block in blocks for node in block)
             cuts = {node for node, count in memberships.items() if count > 1}
@@ -134,9 +138,28 @@ class Search:
             lifted, *others = sites
             # If the lifted node's neighbours outlive any one loss, so does all the rest.
             beside = list(compress(others, self.linked(lifted)[others]))
-            options = self._joinable(others, networkx.is_biconnected(self.mesh(beside)))
+            options = self._joinable(others, networkx.is_biconnected(_skeleton(self.mesh(beside))))
             luck_s = temperature_s * self._random.gumbel(size=len(options))
             sites = [*others, int(options[(self._costs_s(others, options) - luck_s).argmin()])]
             if (cost_s := self.cost_s(sites)) < best_s:
                 best, best_s = sites, cost_s
         return best
+
+
+def _skeleton(links: Mask) -> networkx.Graph:
+    """Under two links a node, with the same biconnected parts as all of them.
+
+    It is a breadth-first forest, and another in what that leaves (Cheriyan, Kao and Thurimella).
+    """
+    skeleton, links = networkx.empty_graph(len(links)), links.copy()
+    for _ in range(2):
+        unseen, forest = np.ones(len(links), bool), []
+        for root in range(len(links)):
+            queue, unseen[root] = [root] if unseen[root] else [], False
+            for node in queue:  # It grows as it is walked.
+                for found in (links[node] & unseen).nonzero()[0].tolist():
+                    unseen[found] = links[found, node] = links[node, found] = False
+                    forest.append((node, found))
+                    queue.append(found)
+        skeleton.add_edges_from(forest)
+    return skeleton

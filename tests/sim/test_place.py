@@ -14,7 +14,7 @@ from tocsin.sim.landscape import GENERATED_CENTRE, Landscape, TerrainSettings
 from tocsin.sim.radio import Channel, RadioSettings
 from tocsin.sim.scenario import Risk, Scenario, Wind, load_scenario
 from tocsin.sim.siting.place import place_nodes
-from tocsin.sim.siting.search import Search
+from tocsin.sim.siting.search import Search, _skeleton
 
 HILLS = Scenario(terrain=TerrainSettings(size_m=3000, town_radius_m=300, relief_m=400))
 PLAIN = Scenario(terrain=TerrainSettings(size_m=3000, town_radius_m=300, relief_m=0))
@@ -51,6 +51,16 @@ def test_the_best_site_is_given_up_if_a_ridge_cuts_it_off(ridge_m, chosen):
     seen_s = np.array([[100], [900], [900], [900]], np.int16)
     sites = Search(points_m, seen_s, RadioSettings(), terrain, 2, 0).best(3, 5)
     assert (len(sites), 0 in sites) == (3, chosen)
+
+
+@pytest.mark.parametrize("chance", [0.05, 0.1, 0.2, 0.6])
+def test_a_skeleton_has_the_weak_points_of_its_mesh(chance):
+    def parts(graph):
+        return sorted(map(sorted, networkx.biconnected_components(graph)))
+
+    for seed in range(50):
+        mesh = networkx.gnp_random_graph(20, chance, seed)
+        assert parts(_skeleton(networkx.to_numpy_array(mesh) > 0)) == parts(mesh)
 
 
 def test_candidates_in_a_ring_are_all_needed_and_a_spur_is_left_out():
