@@ -41,8 +41,8 @@ class Vehicle:
     def commands(self):
         return {p.command for p in list(self.sent) if p.get_type().startswith("COMMAND_L")}
 
-    def arm(self):
-        self._action.set_armed_state(True)
+    def arm(self, armed=True):
+        self._action.set_armed_state(armed)
 
     def say_as_pilot(self, packet):
         self._near.sendto(packet.pack(mav.MAVLink(None, 255, 190)), self._peers[self._near])

@@ -10,7 +10,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from tocsin.agents.drone.autopilot import Autopilot
+from tocsin.agents.drone.autopilot import Autopilot, PilotsOwnError
 from tocsin.agents.drone.navigator import Navigator, Situation
 from tocsin.agents.drone.routing import Aircraft, NoRouteError, Wind
 from tocsin.agents.drone.sky import LiveZones, Outlook, SkySettings, obstacles, utc_s
@@ -61,7 +61,7 @@ class Drone(Agent):
         self._proposal = self.node.store.get("proposal", FlightProposal)
         self._approved: int | None = None
         self._proposed_s = self._refused_s = -math.inf
-        self._tidy = False  # Whether the autopilot is known to hold nothing of ours.
+        self._unloaded_armed: bool | None = None  # None while it may hold a mission of ours.
         self._stirred = asyncio.Event()
         self.spawn(self._mind())
         if self._feed:
@@ -69,6 +69,8 @@ class Drone(Agent):
 
     @on
     def follow_vehicle(self, telemetry: Telemetry) -> None:
+        if self._telemetry.battery is None:  # A refusal for want of it need not stand.
+            self._refused_s = -math.inf
         self._telemetry = telemetry
         self._stirred.set()
 
@@ -109,6 +111,7 @@ class Drone(Agent):
             troubles = [*state.errors, *[self._feed_age()] * stale, *state.problems]
             self.report_fault("zones", "; ".join(troubles[:3]) or None)
             if state.changed:
+                self._refused_s = -math.inf
                 self.publish(LiveZones(state.zones))
             self._stirred.set()
             await asyncio.sleep(self.settings.poll_s)
@@ -150,13 +153,17 @@ class Drone(Agent):
         if self._proposal and self._proposal.waiting:
             self._announce(replace(self._proposal, waiting=False, flown=True))
             self._wishes.pop(self._proposal.errand, None)
-        ours, self._tidy = bool(self._proposal and self._proposal.flown), False
-        watch = partial(self._navigator.watch, self._situation(), ours)
+        proposal, self._unloaded_armed = self._proposal, None
+        watch = partial(self._navigator.watch, self._situation(), bool(proposal and proposal.flown))
         trouble, sortie = await self.node.platform.offload(watch, 0.0)
         if trouble:
             self._tell(trouble, sortie.route.explanation if sortie else ())
-        if sortie:
-            await self._load(sortie)
+        if sortie and proposal:
+            try:
+                await self._load(sortie)
+            except PilotsOwnError:
+                self._keep(replace(proposal, flown=False))
+                self._tell("This is your own mission, so it is left alone.")
 
     async def _wait_on_the_ground(self) -> None:
         proposal, errand = self._proposal, self._most_pressing()
@@ -175,10 +182,10 @@ class Drone(Agent):
             if await self._propose(errand):
                 return None
             self._refused_s = self.now_s
-        if not self._tidy:
+        if (armed := self._telemetry.armed) is not self._unloaded_armed:
             self._navigator.forget()
             await self._autopilot.unload()
-            self._tidy = True
+            self._unloaded_armed = armed
         return None
 
     def _most_pressing(self) -> Errand | None:
@@ -214,7 +221,7 @@ class Drone(Agent):
             await self._autopilot.start()
 
     async def _load(self, sortie: Sortie) -> None:
-        self._tidy = False
+        self._unloaded_armed = None
         items = partial(self._navigator.items, sortie)
         await self._autopilot.load(*await self.node.platform.offload(items, 0.0))
         if path := self.settings.chart:

@@ -5,10 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from tocsin.runtime.devices import Device
+from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.messages.flight import Observation, Telemetry
 
 if TYPE_CHECKING:
     from tocsin.agents.drone.routing import Item
+
+
+class PilotsOwnError(DeviceError):
+    """The pilot has armed the aircraft for a flight of their own."""
 
 
 class Autopilot(Device, ABC):
@@ -20,11 +25,11 @@ class Autopilot(Device, ABC):
 
     @abstractmethod
     async def load(self, mission: Sequence["Item"], fence: Sequence["Item"]) -> None:
-        """Make this the mission, from its first item. In flight it replaces only our own."""
+        """Make this the mission, from its first item. Raises `PilotsOwnError`."""
 
     @abstractmethod
     async def unload(self) -> None:
-        """Take our mission and fence away, and put back what they displaced."""
+        """Take our mission and fence away, and, once disarmed, put back what they displaced."""
 
     @abstractmethod
     async def start(self) -> None:

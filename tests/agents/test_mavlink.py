@@ -9,6 +9,7 @@ from commands import running_node, tocsin, tocsin_json, wait_for
 from pymavlink.dialects.v20 import common as mav
 from vehicle import Vehicle
 
+from tocsin.agents.drone.autopilot import PilotsOwnError
 from tocsin.agents.drone.mavlink.driver import Mavlink, MavlinkSettings
 from tocsin.agents.drone.mavlink.missions import FENCE, MISSION, are_same, item_of
 from tocsin.agents.drone.mavlink.telemetry import Instruments
@@ -80,6 +81,19 @@ async def test_the_pilots_mission_and_fence_come_back_even_after_a_reboot(tmp_pa
             assert are_same(their_fence, await driver._lists.download(FENCE))
 
 
+async def test_a_withdrawn_flight_leaves_an_armed_vehicle_no_mission_at_all(tmp_path):
+    with Vehicle(HOME) as vehicle:
+        async with connected(vehicle.address, tmp_path) as (driver, told):
+            await driver._lists.write(MISSION, theirs := waypoints(3, east_m=500))
+            await driver.load(waypoints(2), Fence(circles=((HOME.moved(900, 0), 200),)).items())
+            for armed, left in ((True, []), (False, theirs)):
+                vehicle.arm(armed)
+                await until(lambda armed=armed: told[-1].armed is armed)
+                await driver.unload()
+                assert are_same(left, await driver._lists.download(MISSION))
+            assert await driver._lists.download(FENCE) == []
+
+
 async def test_ardupilot_gets_its_home_as_the_first_item(tmp_path, monkeypatch):
     # mavsdk calls itself generic.
     monkeypatch.setattr(mav, "MAV_AUTOPILOT_ARDUPILOTMEGA", mav.MAV_AUTOPILOT_GENERIC)
@@ -100,9 +114,8 @@ async def test_it_starts_no_unarmed_vehicle_and_takes_over_no_flight_of_the_pilo
                 await driver.start()
             await driver._lists.write(MISSION, waypoints(3, east_m=500))
             vehicle.arm()
-            vehicle.height_m = 30
-            await until(lambda: told[-1].airborne)
-            with pytest.raises(DeviceError, match="of their own"):
+            await until(lambda: told[-1].armed)
+            with pytest.raises(PilotsOwnError):
                 await driver.load(waypoints(2), [])
     assert vehicle.commands() == {mav.MAV_CMD_SET_MESSAGE_INTERVAL}
 

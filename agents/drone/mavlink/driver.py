@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import msgspec
 from pymavlink.dialects.v20 import common as mav
 
-from tocsin.agents.drone.autopilot import Autopilot
+from tocsin.agents.drone.autopilot import Autopilot, PilotsOwnError
 from tocsin.agents.drone.mavlink.connection import ADDRESS, Connection, Packet
 from tocsin.agents.drone.mavlink.missions import (
     FENCE,
@@ -85,8 +85,8 @@ class Mavlink(Autopilot):
         loaded, state, first = self._loaded, self._state, self._first
         held = await self._lists.download(MISSION)
         if not self._is_ours(held):
-            if state.airborne:
-                raise DeviceError("the pilot is flying a mission of their own")
+            if state.airborne or (state.armed and held[first:]):
+                raise PilotsOwnError("the pilot has armed for a mission of their own")
             loaded.pilots = held
         await self._write_fence(fence)
         loaded.mission, loaded.unsure = list(mission), True
@@ -104,11 +104,16 @@ class Mavlink(Autopilot):
         self._save()
 
     async def unload(self) -> None:
-        if self._loaded.mission and self._is_ours(await self._lists.download(MISSION)):
-            self._loaded.unsure = True
+        loaded, armed = self._loaded, self._state.armed
+        if loaded.mission and self._is_ours(await self._lists.download(MISSION)):
+            loaded.unsure = True
             self._save()
-            await self._lists.write(MISSION, self._loaded.pilots, skipping=self._first)
-        if self._loaded != _Loaded():
+            # A pilot who armed for our mission must not set off on an old one.
+            await self._lists.write(MISSION, () if armed else loaded.pilots, skipping=self._first)
+            loaded.unsure = False
+        if armed:
+            self._save()
+        elif loaded != _Loaded():
             await self._write_fence(())
             self._loaded = _Loaded()
             self._save()
@@ -178,9 +183,9 @@ class Mavlink(Autopilot):
             connection.send(mav.MAVLink_command_ack_message(packet.command, 0, 0, 0, *source))
 
     def _is_ours(self, held: list[Item]) -> bool:
-        loaded = self._loaded
+        loaded, items = self._loaded, held[self._first :]
         return bool(loaded.mission) and (
-            loaded.unsure or are_same(loaded.mission, held[self._first :])
+            loaded.unsure or not items or are_same(loaded.mission, items)
         )
 
     async def _write_fence(self, fence: Sequence[Item]) -> None:

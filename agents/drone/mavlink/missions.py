@@ -41,6 +41,8 @@ class Lists(NamedTuple):
     async def upload(self, kind: int, items: Sequence[Item]) -> None:
         async with self.connection.exchange() as line:
             question = mav.MAVLink_mission_count_message(*line.vehicle, len(items), kind)
+            if not items:
+                question = mav.MAVLink_mission_clear_all_message(*line.vehicle, kind)
             sent = set[int]()
 
             def answers(packet: Packet) -> bool:
