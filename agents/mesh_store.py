@@ -1,9 +1,8 @@
 """Keeps a node's mesh in its database."""
 
 import math
-import sqlite3
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -19,8 +18,7 @@ from tocsin.comms.mesh import Mesh
 from tocsin.comms.records import Record
 from tocsin.comms.trust import Trust
 from tocsin.comms.wire import RejectedError
-from tocsin.runtime.errors import InputError
-from tocsin.runtime.host import DATABASE_NAME
+from tocsin.runtime.host import DATABASE_NAME, reading_database
 from tocsin.runtime.node import Node
 
 
@@ -121,15 +119,12 @@ def _shifted(state: LaneState, by_s: float) -> LaneState:
 
 def read_membership(keys: Keys, state_dir: Path) -> Trust:
     """Whom a node believes, from its keys and its database, whether it is running or not."""
-    trust, path = Trust(keys), state_dir / DATABASE_NAME
-    if not path.exists():
+    trust = Trust(keys)
+    if not (state_dir / DATABASE_NAME).exists():
         return trust
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
-            query = "SELECT name, value FROM state WHERE name IN ('roster', 'revoked')"
-            stored = dict(db.execute(query))
-    except sqlite3.Error as error:
-        raise InputError(f"{path}: cannot be read: {error}") from None
+    with reading_database(state_dir) as db:
+        query = "SELECT name, value FROM state WHERE name IN ('roster', 'revoked')"
+        stored = dict(db.execute(query))
     if "roster" in stored:
         trust.adopt(msgspec.msgpack.decode(stored["roster"], type=SignedRoster))
     if "revoked" in stored:

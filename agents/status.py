@@ -1,7 +1,5 @@
 """How a node is, read from its database: it works whether the node is running or not."""
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +7,7 @@ import msgspec
 
 from tocsin.runtime.clock import iso_time
 from tocsin.runtime.errors import InputError
-from tocsin.runtime.host import DATABASE_NAME, is_claimed
+from tocsin.runtime.host import DATABASE_NAME, is_claimed, reading_database
 from tocsin.runtime.messages import MeshState, PowerPlan, Verdict
 from tocsin.runtime.messages.people import DrillResult
 from tocsin.runtime.store import count_rows
@@ -52,16 +50,13 @@ def read_status(state_dir: Path | str) -> dict[str, Any]:
     path = state_dir / DATABASE_NAME
     if not path.exists():
         raise InputError(f"{path}: this node has not run yet; start it with `tocsin node`")
-    try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
-            row = db.execute("SELECT value FROM state WHERE name = 'status'").fetchone()
-            samples, alert_count = count_rows(db, "samples"), count_rows(db, "alerts")
-            query = "SELECT wall_s, verdict FROM alerts ORDER BY id DESC LIMIT ?"
-            alerts = db.execute(query, (RECENT_ALERTS,)).fetchall()
-            query = "SELECT readings FROM samples WHERE NOT imputed ORDER BY id DESC LIMIT 1"
-            last = db.execute(query).fetchone()
-    except sqlite3.Error as error:
-        raise InputError(f"{path}: cannot be read: {error}") from None
+    with reading_database(state_dir) as db:
+        row = db.execute("SELECT value FROM state WHERE name = 'status'").fetchone()
+        samples, alert_count = count_rows(db, "samples"), count_rows(db, "alerts")
+        query = "SELECT wall_s, verdict FROM alerts ORDER BY id DESC LIMIT ?"
+        alerts = db.execute(query, (RECENT_ALERTS,)).fetchall()
+        query = "SELECT readings FROM samples WHERE NOT imputed ORDER BY id DESC LIMIT 1"
+        last = db.execute(query).fetchone()
     if row is None:
         raise InputError(f"{path}: the node has written no status yet; ask again in a moment")
     snapshot = msgspec.msgpack.decode(row[0], type=Snapshot)

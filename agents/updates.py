@@ -7,9 +7,10 @@ import msgspec
 
 from tocsin.agents.config import BUILT_IN, Behaviour
 from tocsin.agents.startup import UPDATABLE
-from tocsin.runtime.config import as_written, load_config, parse_tree
+from tocsin.runtime.config import load_config
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.settings import Section
+from tocsin.runtime.yaml_tree import as_written, parse_tree
 
 
 def config_update(path: Path | str) -> bytes:

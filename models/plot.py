@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -12,10 +11,9 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike, NDArray
 
 from tocsin.models.replay import Replay
-from tocsin.runtime.errors import InputError
 from tocsin.runtime.messages import Channel
+from tocsin.runtime.plots import plotting
 
-FORMATS = (".png", ".svg", ".pdf")
 PANELS_MAX = 5
 POINTS_MAX = 3000
 LABELS_MAX = 8
@@ -24,28 +22,22 @@ FAULT_COLOUR = "#222222"
 _FIRST = ("pm25", "water_level", "wave_height", "co", "pressure", "temperature", "humidity")
 
 
-def check_format(path: Path) -> None:
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: a plot's name must end in {', '.join(FORMATS)}")
-
-
-def draw(results: Sequence[Replay], path: Path) -> None:
-    check_format(path)
-    with mpl.rc_context({"text.parse_math": False, "font.size": 9}):  # A $ in a title is text.
-        _figure(results).savefig(path, dpi=130)
-
-
 def _panel_of(channel: Channel) -> str:
     return (
         "water_level" if channel.quantity == "predicted_tide" else channel.quantity or channel.name
     )
 
 
-def _figure(results: Sequence[Replay]) -> Figure:
+def draw(results: Sequence[Replay], path: Path) -> None:
     channels = {_panel_of(c): c for result in results for c in result.log.channels}
     panels = list(dict.fromkeys([*(name for name in _FIRST if name in channels), *channels]))
     panels = panels[:PANELS_MAX]
-    figure = Figure(figsize=(11, 2.6 + 1.5 * len(panels)), layout="constrained")
+    with plotting(path, 2.6 + 1.5 * len(panels)) as figure:
+        _draw_panels(figure, results, {panel: channels[panel] for panel in panels})
+
+
+def _draw_panels(figure: Figure, results: Sequence[Replay], channels: dict[str, Channel]) -> None:
+    panels = list(channels)
     *axes, score_axes = figure.subplots(len(panels) + 1, sharex=True)
     for result in results:
         log = result.log
@@ -77,7 +69,6 @@ def _figure(results: Sequence[Replay]) -> Figure:
     if keys:
         figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
     figure.suptitle(results[0].log.name if len(results) == 1 else f"{len(results)} sites")
-    return figure
 
 
 def _line(

@@ -3,11 +3,8 @@
 import math
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from enum import Enum
-from itertools import chain
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
@@ -16,31 +13,16 @@ import msgspec
 import yaml
 
 from tocsin.runtime.errors import InputError, suggest
-from tocsin.runtime.files import read_bytes
 from tocsin.runtime.plugins import Catalogue, find_class
 from tocsin.runtime.settings import Plugin, Section
+from tocsin.runtime.yaml_tree import explained, is_empty, parse_tree
 
-CONFIG_MAX_BYTES = 1 << 20
-SECRET_MAX_BYTES = 1 << 16
-# With aliases written out, since they let a small file spell a huge one.
-VALUES_MAX = 200_000
-TEXT_MAX_CHARACTERS = 4 << 20
-NESTING_MAX = 32
 MISTAKES_MAX = 50
 MAGNITUDES = (1e-9, 1e10)  # Of any number but 0. Past them, arithmetic overflows or stands still.
 
-MAPPING_TAG = "tag:yaml.org,2002:map"
-_TOP = yaml.Mark("", 0, 0, 0, None, 0)
 
 S = TypeVar("S", bound=Section)
 Entries = dict[str, tuple[yaml.Node, yaml.Node]]
-
-
-def read_secret(path: Path) -> str:
-    """A password or token that a config names by its file."""
-    return (
-        read_bytes(path, SECRET_MAX_BYTES, "a secret").decode("utf-8-sig", "replace").rstrip("\r\n")
-    )
 
 
 def load_config(path: Path, schema: type[S], catalogue: Catalogue | None = None) -> S:
@@ -48,69 +30,16 @@ def load_config(path: Path, schema: type[S], catalogue: Catalogue | None = None)
     return read_tree(parse_tree(path), path, schema, catalogue)[0]
 
 
-def parse_tree(path: Path) -> yaml.Node:
-    with _explained(path):
-        root = yaml.compose(read_bytes(path, CONFIG_MAX_BYTES, "a config"), yaml.SafeLoader)
-        root = root or yaml.MappingNode(MAPPING_TAG, [], _TOP, _TOP)
-        characters = 0
-        for count, text in enumerate(_texts(root)):
-            characters += len(text)
-            if count > VALUES_MAX or characters > TEXT_MAX_CHARACTERS:
-                raise InputError(
-                    f"{path}: a config may hold at most {VALUES_MAX:,} values and "
-                    f"{TEXT_MAX_CHARACTERS:,} characters, with its aliases written out"
-                )
-    return root
-
-
-def _texts(node: yaml.Node, depth: int = 0) -> Iterator[str]:
-    """One for each key, value, list and mapping."""
-    if depth > NESTING_MAX:
-        raise RecursionError
-    yield node.value if isinstance(node, yaml.ScalarNode) else ""
-    if isinstance(node, yaml.CollectionNode):
-        for child in chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value:
-            yield from _texts(child, depth + 1)
-
-
-def as_written(node: yaml.Node) -> Any:
-    """A tree that `read_tree` took, as plain values that mean the same when saved again."""
-    if isinstance(node, yaml.MappingNode):
-        entries = {name.value: as_written(value) for name, value in node.value}
-        return (entries.pop("<<", None) or {}) | entries
-    if isinstance(node, yaml.SequenceNode):
-        return [as_written(item) for item in node.value]
-    if re.fullmatch(r"true|false|(0|-?[1-9]\d{0,8})(\.\d{0,5}[1-9]|\.0)?", node.value, re.ASCII):
-        return msgspec.json.decode(node.value)
-    return None if _is_empty(node) else node.value  # YAML itself would take 0123 for 83.
-
-
 def read_tree(
     root: yaml.Node, path: Path, schema: type[S], catalogue: Catalogue | None = None
 ) -> tuple[S, dict[yaml.Node, Path]]:
     """The config, and the values in the tree that name files."""
     reader = _Reader(path, catalogue or {})
-    with _explained(path):
+    with explained(path):
         config: S = reader.read(root, schema, "")
     if reader.mistakes:
         raise reader.refusal()
     return config, reader.files
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:  # From a check on a file that it names.
-        raise InputError(f"{path}: {error.filename!s:.100}: {error.strerror}") from None
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        fix = "; indent with spaces, not tabs" * ("'\\t'" in str(error.problem))
-        raise InputError(f"{path}:{line}: not valid YAML: {error.problem}{fix}") from None
-    except yaml.YAMLError:
-        raise InputError(f"{path}: not valid text; save it as UTF-8") from None
-    except RecursionError:
-        raise InputError(f"{path}: nested too deeply, over {NESTING_MAX} levels") from None
 
 
 class _Reader:
@@ -125,7 +54,7 @@ class _Reader:
     def read(self, node: yaml.Node, kind: Any, key: str) -> Any:
         origin, arguments = get_origin(kind), get_args(kind)
         if origin in (Union, UnionType) and NoneType in arguments:
-            return None if _is_empty(node) else self.read(node, arguments[0], key)
+            return None if is_empty(node) else self.read(node, arguments[0], key)
         if origin is Plugin:
             return self._plugin(node, arguments[0], key)
         if origin in (tuple, list):
@@ -151,7 +80,7 @@ class _Reader:
 
     def _entries(self, node: yaml.Node, key: str) -> Entries:
         if not isinstance(node, yaml.MappingNode):
-            if not _is_empty(node):
+            if not is_empty(node):
                 self._complain(node, key, "expected `key: value` lines here")
             return {}
         entries: Entries = {}
@@ -185,7 +114,7 @@ class _Reader:
 
     def _sequence(self, node: yaml.Node, kinds: tuple[Any, ...], key: str) -> list[Any]:
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]
-        items = [] if _is_empty(node) else items
+        items = [] if is_empty(node) else items
         if len(kinds) == 1 or kinds[1] is ...:
             kinds = kinds[:1] * len(items)
         if len(items) != len(kinds):
@@ -211,7 +140,7 @@ class _Reader:
         return Plugin(name, cls, self._section(node, entries, cls.settings_type(), key))
 
     def _scalar(self, node: yaml.Node, kind: Any, key: str) -> Any:
-        if not isinstance(node, yaml.ScalarNode) or _is_empty(node):
+        if not isinstance(node, yaml.ScalarNode) or is_empty(node):
             return self._complain(node, key, "expected one value here")
         # The schema types the text, not YAML's guesses: `name: no` and `password: 0123` stay text.
         text: str = node.value
@@ -231,10 +160,6 @@ class _Reader:
             reason = str(error).replace("`", "").removesuffix(", got str")
             return self._complain(node, key, f"cannot use '{text}': {reason}")
         return value
-
-
-def _is_empty(node: yaml.Node) -> bool:
-    return node.tag == "tag:yaml.org,2002:null"
 
 
 def _number(text: str) -> float:

@@ -12,6 +12,7 @@ from tocsin.runtime.errors import InputError
 # Logs shrink to about a tenth, and a file of one letter to a thousandth.
 EXPANSION_MAX = 200
 EXPANSION_FREE_BYTES = 5_000_000
+SECRET_MAX_BYTES = 1 << 16
 
 
 def read_bytes(path: Path, max_bytes: int, what: str) -> bytes:
@@ -23,6 +24,13 @@ def read_bytes(path: Path, max_bytes: int, what: str) -> bytes:
     if len(content) > max_bytes:
         raise InputError(f"{path}: {what} may hold at most {max_bytes:,} bytes")
     return bytes(content)
+
+
+def read_secret(path: Path) -> str:
+    """A password or token that a config names by its file."""
+    return (
+        read_bytes(path, SECRET_MAX_BYTES, "a secret").decode("utf-8-sig", "replace").rstrip("\r\n")
+    )
 
 
 @contextmanager

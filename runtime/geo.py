@@ -1,7 +1,8 @@
 """Places on Earth, and flat local coordinates that are good across a town."""
 
 import math
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 import msgspec
 
@@ -31,3 +32,13 @@ class Place(msgspec.Struct, frozen=True, array_like=True):
         east_deg = 180 - abs(abs(other.lon - self.lon) - 180)
         shrink = math.cos(math.radians((self.lat + other.lat) / 2))
         return math.hypot(east_deg * shrink, other.lat - self.lat) * METRES_PER_DEGREE
+
+
+def feature(shape: str, coordinates: object, /, **properties: object) -> dict[str, Any]:
+    """GeoJSON, whose coordinates have the longitude first."""
+    geometry = {"type": shape, "coordinates": coordinates}
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def feature_collection(features: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    return {"type": "FeatureCollection", "features": list(features)}

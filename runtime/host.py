@@ -11,7 +11,7 @@ import sqlite3
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from random import Random
 from typing import TypeVar
@@ -100,6 +100,17 @@ def claim(state_dir: Path) -> Iterator[None]:
         except OSError:
             raise InputError(f"{state_dir}: this node is running already; stop it first") from None
         yield
+
+
+@contextmanager
+def reading_database(state_dir: Path) -> Iterator[sqlite3.Connection]:
+    """From outside the node, whether it is running or not."""
+    path = state_dir / DATABASE_NAME
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+            yield db
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: cannot be read: {error}") from None
 
 
 def is_claimed(state_dir: Path) -> bool:

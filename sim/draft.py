@@ -12,8 +12,9 @@ from typing import Any, Self, cast
 import yaml
 
 from tocsin.agents.config import BUILT_IN
-from tocsin.runtime.config import MAPPING_TAG, parse_tree, read_tree
+from tocsin.runtime.config import read_tree
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.yaml_tree import MAPPING_TAG, parse_tree
 from tocsin.sim.scenario import Scenario
 
 KEY_PARTS_MAX = 8

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from msgspec.structs import fields
 
 from tocsin.comms.airtime import LoraSettings
-from tocsin.runtime.config import as_written, parse_tree
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.sites import Site, read_sites
+from tocsin.runtime.yaml_tree import as_written, parse_tree
 
 
 class Rollout(NamedTuple):

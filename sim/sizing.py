@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -121,38 +120,3 @@ class _Trials:
             or outcome.reserve_intact(self._profile.power.reserve_wh) < RESERVE_INTACT
             or self._covered(outcome) < self._coverage
         )
-
-
-def plot_designs(designs: list[Design], reserve_wh: float, path: Path) -> None:
-    """All the designs, and the year of the first. The file's ending chooses the format."""
-    from matplotlib.figure import Figure
-
-    best, figure = designs[0], Figure(figsize=(11, 4.5), layout="constrained")
-    axes = figure.subplot_mosaic("ab;ac", width_ratios=(2, 3))
-    corners = sorted((design.battery_wh, design.panel_w) for design in designs)
-    choice = axes["a"]
-    choice.step(*zip(*corners, strict=True), "o-", where="post")
-    choice.plot(best.battery_wh, best.panel_w, "*", markersize=16, label="cheapest")
-    choice.set(xscale="log", yscale="log", xlabel="battery, Wh", ylabel="panel, W")
-    for axis, values in zip((choice.xaxis, choice.yaxis), zip(*corners, strict=True), strict=True):
-        axis.set_ticks(values, [f"{value:g}" for value in values])
-    choice.minorticks_off()
-    choice.set_title("Enough: on or above the line")
-    choice.legend()
-
-    outcome = best.outcome
-    axes["b"].plot(outcome.stored_wh, linewidth=0.6)
-    axes["b"].axhline(reserve_wh, color="C3", linestyle="--", label="reserve")
-    title = f"A year on {best.panel_w:g} W and {best.battery_wh:g} Wh"
-    axes["b"].set(title=title, ylabel="stored, Wh", ylim=(0, None))
-    axes["b"].legend(loc="lower center")
-    axes["c"].plot(np.array(outcome.delay_s) / 30, linewidth=0.6)
-    axes["c"].set(ylabel="minutes between readings", yscale="log")
-    axes["c"].yaxis.set_major_formatter("{x:g}")
-    starts = np.flatnonzero(np.diff(outcome.month, prepend=0))
-    for name in "bc":
-        axes[name].set_xticks(starts, ["JFMAMJJASOND"[outcome.month[i] - 1] for i in starts])
-    try:
-        figure.savefig(path, dpi=120)
-    except ValueError:
-        raise InputError(f"{path}: end the plot's name in .png, .svg or .pdf") from None

@@ -1,7 +1,6 @@
 """Streets and homes for a generated town, in the files that a real town's would come in."""
 
 import cmath
-import csv
 import itertools
 import math
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from tocsin.runtime.geo import Place
+from tocsin.runtime.tables import write_table
 from tocsin.sim.people import PeopleSettings
 from tocsin.sim.world import World
 
@@ -67,5 +67,4 @@ def _lay_out(world: World, path: Path) -> tuple[list[Place], list[tuple[Place, o
 
 
 def _write(path: Path, title: str, rows: list[tuple[Place, object]]) -> None:
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows([("lat", "lon", title), *((p.lat, p.lon, v) for p, v in rows)])
+    write_table(path, ("lat", "lon", title), ((at.lat, at.lon, value) for at, value in rows))

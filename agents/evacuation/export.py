@@ -11,7 +11,7 @@ from tocsin.agents.evacuation.advice import green_splits, inbound_routes
 from tocsin.agents.evacuation.plan import Plan
 from tocsin.agents.evacuation.roads import Roads
 from tocsin.agents.view import render_page
-from tocsin.runtime.geo import Place
+from tocsin.runtime.geo import Place, feature, feature_collection
 
 _HERE = Path(__file__).parent
 _BEARINGS = ("west", "south", "east", "north")
@@ -23,8 +23,8 @@ def write_plan(plan: Plan, folder: Path) -> None:
     """Writes plan.geojson, routes.geojson (a line for each home's route) and map.html."""
     folder.mkdir(parents=True, exist_ok=True)
     overview = list(_overview(plan))
-    for name, features in (("plan", overview), ("routes", list(_routes(plan)))):
-        collection = {"type": "FeatureCollection", "features": features}
+    for name, features in (("plan", overview), ("routes", _routes(plan))):
+        collection = feature_collection(features)
         encoded = msgspec.json.encode(collection, enc_hook=float)  # The hook is for numpy's.
         (folder / f"{name}.geojson").write_bytes(encoded)
     roads = plan.town.roads
@@ -100,8 +100,7 @@ def _routes(plan: Plan) -> Iterator[Feature]:
 
 def _feature(kind: str, coordinates: list[Any], **properties: Any) -> Feature:
     shape = "LineString" if isinstance(coordinates[0], list) else "Point"
-    geometry = {"type": shape, "coordinates": coordinates}
-    return {"type": "Feature", "geometry": geometry, "properties": {"kind": kind, **properties}}
+    return feature(shape, coordinates, kind=kind, **properties)
 
 
 def _point(place: Place) -> list[float]:

@@ -9,7 +9,7 @@ const [ends, roads, trapped, junctions] =
 const shown = [...roads.filter((road) => road.vehicles).flatMap((road) => road.at),
   ...[...ends, ...trapped].map((place) => place.at)];
 const shrink = Math.cos((shown[0][1] * Math.PI) / 180);
-const xy = ([lon, lat]) => [(lon - shown[0][0]) * shrink * 111195, (shown[0][1] - lat) * 111195];
+const xy = ([lon, lat]) => [(lon - shown[0][0]) * shrink * METRES_PER_DEGREE, (shown[0][1] - lat) * METRES_PER_DEGREE];
 const [[left, right], [top, bottom]] = [0, 1].map((axis) => shown.map((at) => xy(at)[axis])
   .reduce(([low, high], v) => [Math.min(low, v), Math.max(high, v)], [Infinity, -Infinity]));
 const margin = 0.1 * Math.max(right - left, bottom - top, 500);

@@ -12,8 +12,8 @@ from aiohttp.typedefs import Handler
 from tocsin.agents.gateway.access import VIEWING_S, Access, Session, TooManyError
 from tocsin.agents.gateway.settings import GatewaySettings, is_loopback
 from tocsin.comms.operators import Operator
-from tocsin.runtime.config import read_secret
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.files import read_secret
 
 OPEN_PATHS = ("/", "/api/session", "/api/login", "/api/logout")  # They hold nothing of the network.
 FORWARDED = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP", "Via")

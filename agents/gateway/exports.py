@@ -15,6 +15,7 @@ from tocsin.agents.gateway.board import Board, NodeView
 from tocsin.agents.gateway.history import Event, ReadingRow
 from tocsin.agents.warning.cap import add_texts
 from tocsin.runtime.clock import iso_time
+from tocsin.runtime.geo import feature, feature_collection
 from tocsin.runtime.messages import UNITS, Hazard, Level, NodeId
 from tocsin.runtime.tables import as_text
 
@@ -69,10 +70,8 @@ def geojson(board: Board) -> dict[str, Any]:
 
     def add(kind: str, item: Mapping[str, Any], shape: str = "Point", at: object = None) -> None:
         properties = {k: v for k, v in item.items() if k not in ("lat", "lon", "lines")}
-        geometry = {"type": shape, "coordinates": at or [item["lon"], item["lat"]]}
-        features.append(
-            {"type": "Feature", "geometry": geometry, "properties": {"kind": kind} | properties}
-        )
+        at = at or [item["lon"], item["lat"]]
+        features.append(feature(shape, at, **{"kind": kind} | properties))
 
     nodes, exits = board.nodes, (sections["plan"] or {"exits": []})["exits"]
     for node in nodes.values():
@@ -89,7 +88,7 @@ def geojson(board: Board) -> dict[str, Any]:
     for kind, items in (("closure", sections["closures"]), ("route", exits)):
         for item in (item for item in items if item["lines"]):
             add(kind, item, "MultiLineString", item["lines"])
-    return {"type": "FeatureCollection", "features": features}
+    return feature_collection(features)
 
 
 def cap_feed(warnings: Sequence[Event], board: Board, base_url: str) -> bytes:

@@ -9,8 +9,8 @@ import msgspec
 
 from tocsin.comms.links.mqtt import BrokerSettings, Prefix
 from tocsin.comms.operators import operator_id
-from tocsin.runtime.config import read_secret
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.files import read_secret
 from tocsin.runtime.settings import Count, Problem, Section
 
 TOKEN_MIN = 16

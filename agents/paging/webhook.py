@@ -13,7 +13,7 @@ from tocsin.agents.paging.crier import Crier
 from tocsin.agents.paging.cries import Audience, Cry, PagingSettings
 from tocsin.agents.status import describe_verdict
 from tocsin.runtime.clock import iso_time
-from tocsin.runtime.config import read_secret
+from tocsin.runtime.files import read_secret
 from tocsin.runtime.messages.base import clipped
 from tocsin.runtime.messages.people import Step
 from tocsin.runtime.settings import Problem

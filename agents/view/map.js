@@ -1,5 +1,7 @@
 // A map in metres east and north of its middle: picture layers under links, hazards and nodes.
 
+const METRES_PER_DEGREE = 111195;
+
 class MeshMap {
   // nodes: [{name, x, y}]. links: pairs of indexes. view: [east, north, width] in metres.
   // pixels() is the map's shorter side on screen. Without it, markers and labels grow with the map.

@@ -12,8 +12,8 @@ import aiomqtt
 import msgspec
 
 from tocsin.comms.links.base import Link, LinkTraits, Port
-from tocsin.runtime.config import read_secret
 from tocsin.runtime.errors import DeviceError
+from tocsin.runtime.files import read_secret
 from tocsin.runtime.settings import NonNegative, Problem, Section
 
 INBOX_MAX = 1000

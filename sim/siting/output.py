@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LightSource
-from matplotlib.figure import Figure
 from msgspec import to_builtins
 
+from tocsin.runtime.plots import plotting
 from tocsin.runtime.tables import as_text, write_table
 from tocsin.sim.draft import Draft
 from tocsin.sim.landscape import CELL_M
@@ -38,13 +37,11 @@ def write_placement(placement: Placement, draft: Draft, out: Path | str) -> dict
         )
     scenario_file.write_text(draft.changed(changes).text(out), encoding="utf-8")
 
-    with mpl.rc_context({"text.parse_math": False, "font.size": 9}):
-        figure = Figure(figsize=(11, 5), layout="constrained")
+    with plotting(plot_file, 5) as figure:
         figure.suptitle(scenario.name, fontweight="bold")
         left, right = figure.subplots(1, 2)
         _draw_curve(left, placement)
         _draw_map(right, placement)
-        figure.savefig(plot_file, dpi=130)
     return {"scenario": str(scenario_file), "sites_csv": str(sites_file), "plot": str(plot_file)}
 
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
 from msgspec.structs import asdict
 
+from tocsin.runtime.plots import plotting
 from tocsin.runtime.tables import write_table
 from tocsin.sim.sweep.intervals import Estimate, quantile, share
 from tocsin.sim.sweep.runs import Run, Sweep
@@ -42,8 +42,8 @@ def write_sweep(sweep: Sweep, out: Path) -> dict[str, str]:
     rows = [_inputs(run) | result for group in sweep.groups for run, result in group if result]
     titles = list(dict.fromkeys(title for row in rows for title in row))
     write_table(table_file, titles, ([row.get(title) for title in titles] for row in rows))
-    with mpl.rc_context({"text.parse_math": False, "font.size": 9}):
-        _figure(sweep).savefig(plot_file, dpi=130)
+    with plotting(plot_file, 4.5) as figure:
+        _draw(figure, sweep)
     return {"summary": str(summary_file), "table": str(table_file), "plot": str(plot_file)}
 
 
@@ -84,8 +84,7 @@ def _inputs(run: Run) -> dict[str, Any]:
     return inputs | dict(run.settings)
 
 
-def _figure(sweep: Sweep) -> Figure:
-    figure = Figure(figsize=(11, 4.5), layout="constrained")
+def _draw(figure: Figure, sweep: Sweep) -> None:
     panels = figure.subplots(1, len(PLOTTED), sharex=True, sharey=True)
     results = [[result for _, result in group if result] for group in sweep.groups]
     latest_s = max(
@@ -101,4 +100,3 @@ def _figure(sweep: Sweep) -> Figure:
     panels[0].set_ylabel("Share of runs")
     if len(sweep.groups) <= LEGEND_MAX:
         panels[0].legend(loc="lower right")
-    return figure

@@ -74,7 +74,8 @@ def detect(
     from tocsin.runtime.logs import by_site
 
     if plot:
-        from tocsin.models.plot import check_format, draw
+        from tocsin.models.plot import draw
+        from tocsin.runtime.plots import check_format
 
         check_format(plot)
     settings = DetectionSettings(model, false_alarms, flood_level_m=flood_level)

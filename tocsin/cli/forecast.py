@@ -67,7 +67,7 @@ def forecast(
     from tocsin.agents.drone.chart import forecast_page
     from tocsin.agents.drone.forecast import as_constraints
     from tocsin.agents.drone.routing.airspace import GROUND_UNKNOWN_M
-    from tocsin.agents.drone.zones.schedule import iso_time
+    from tocsin.agents.drone.zones.schedule import nearest_second
     from tocsin.runtime.errors import InputError
 
     with progress_bar("Mining") as progress:
@@ -85,7 +85,7 @@ def forecast(
         evidence = [forecaster.explain(risk) for risk in risks[:top]]
 
     def clock(time_s: float) -> str:
-        return iso_time(time_s) if zone_known else iso_time(time_s).removesuffix("Z")
+        return nearest_second(time_s) if zone_known else nearest_second(time_s).removesuffix("Z")
 
     headline = (
         f"The two hours from {clock(now_s)}: {len(advisories)} of {len(risks)} cells "

@@ -1,6 +1,5 @@
 """`tocsin route`."""
 
-import json
 import math
 import time
 from pathlib import Path
@@ -28,11 +27,9 @@ from tocsin.cli.shell import (
 )
 
 if TYPE_CHECKING:
-    from tocsin.agents.drone.forecast import Evidence
-    from tocsin.agents.drone.routing import Aircraft, Airspace, Flight, NoRouteError, Route
+    from tocsin.agents.drone.routing import Aircraft, Airspace, NoRouteError, Route
     from tocsin.runtime.geo import Place
 
-FORMATS = (".geojson", ".json", ".plan", ".html")
 NO_ROUTE_STATUS = 1
 PLACE: dict[str, Any] = {"type": parse_place, "metavar": "LAT,LON"}
 METRES = Number(0, 10_000)
@@ -113,6 +110,7 @@ def route(
     """Plan a drone's flight around restricted airspace. The status is 1 if there is no route."""
     from tocsin.agents.drone import routing
     from tocsin.agents.drone.routing.airspace import GROUND_UNKNOWN_M
+    from tocsin.cli.route_output import FORMATS, answer_as_json, spell_age, tell, write_file
 
     if not sources:
         raise click.UsageError("Missing option '--zones'.")
@@ -165,16 +163,16 @@ def route(
     dodged = answer.dodged if isinstance(answer, routing.Route) else ()
     evidence = [forecaster.explain(risk) for risk in dodged] if forecaster else []
     notes += _assumptions(airspace, aircraft)
-    ages = [f"{source} is {_age(age_s)} old." for source, age_s in ages_s.items()]
+    ages = [f"{source} is {spell_age(age_s)} old." for source, age_s in ages_s.items()]
     for path in outs:
-        notes += _write(
+        notes += write_file(
             path, answer, flight, airspace, aircraft, evidence, [*ages, *notes, *problems]
         )
     if as_json:
         facts = {"plan_ms": plan_ms, "zones": len(zones), "feed_age_s": max(ages_s.values())}
-        print_json(_as_json(answer) | facts | {"problems": problems, "notes": notes})
+        print_json(answer_as_json(answer) | facts | {"problems": problems, "notes": notes})
     else:
-        _tell(answer, evidence, ages)
+        tell(answer, evidence, ages)
     for warning in (*problems, *notes):
         say(warning, err=True, fg="yellow")
     if isinstance(answer, routing.NoRouteError):
@@ -199,72 +197,3 @@ def _assumptions(airspace: "Airspace", aircraft: "Aircraft") -> list[str]:
         "Heights take the ground to be level: give --terrain.": not airspace.terrain,
     }
     return [text for text, applies in made.items() if applies]
-
-
-def _write(
-    path: Path,
-    answer: "Route | NoRouteError",
-    flight: "Flight",
-    airspace: "Airspace",
-    aircraft: "Aircraft",
-    evidence: list["Evidence"],
-    notes: list[str],
-) -> list[str]:
-    """Gives what the user should know about the file."""
-    from tocsin.agents.drone.chart import route_page
-    from tocsin.agents.drone.routing import Route, fence_for
-    from tocsin.agents.drone.routing.export import as_geojson, as_plan
-
-    flown = answer if isinstance(answer, Route) else answer.way_out
-    if path.suffix.lower() == ".html":
-        path.write_text(route_page(answer, flight, airspace, evidence, notes), "utf-8")
-    elif not flown:
-        return [
-            f"{path} was not written"
-            + ("; it is from an earlier flight." if path.exists() else ".")
-        ]
-    elif path.suffix.lower() == ".plan":
-        path.write_text(json.dumps(as_plan(flown, airspace, aircraft), indent=1))
-        if left_out := fence_for(flown, airspace).left_out:
-            return [f"{path}: the fence has no room for {len(left_out)} zones near the route."]
-    else:
-        path.write_text(json.dumps(as_geojson(flown)))
-    return []
-
-
-def _as_json(answer: "Route | NoRouteError") -> dict[str, Any]:
-    from tocsin.agents.drone.routing import Route
-    from tocsin.agents.drone.routing.export import as_json
-
-    if isinstance(answer, Route):
-        return as_json(answer)
-    way_out = answer.way_out and as_json(answer.way_out)
-    why = {"error": str(answer), "blocking": answer.blocking}
-    return {"waypoints": [], "length_m": None, **why, "way_out": way_out}
-
-
-def _tell(answer: "Route | NoRouteError", evidence: list["Evidence"], ages: list[str]) -> None:
-    from tocsin.agents.drone.routing import Route
-    from tocsin.agents.drone.routing.export import as_json
-
-    first = answer if isinstance(answer, Route) else answer.way_out
-    titles = ("Route" if first is answer else "Way out", "Way home")
-    for title, flown in zip(titles, (first, first and first.way_home), strict=True):
-        if flown:
-            say(
-                f"{title}: {flown.length_m / 1000:.2f} km, {flown.airborne_s / 60:.1f} min aloft",
-                bold=True,
-            )
-            say("\n".join(flown.explanation))
-            for waypoint in as_json(flown)["waypoints"]:
-                wait = "  wait {wait_s:.0f} s" if waypoint["wait_s"] else ""
-                say(("  {time}  {lat:.6f}, {lon:.6f}  {height_m:4.0f} m" + wait).format(**waypoint))
-    for each in evidence[:1]:
-        say(" ".join(each.sentences))
-    say("\n".join(ages))
-
-
-def _age(age_s: float) -> str:
-    if age_s < 7200:
-        return f"{age_s / 60:.0f} min"
-    return f"{age_s / 3600:.0f} h" if age_s < 172_800 else f"{age_s / 86_400:.0f} days"

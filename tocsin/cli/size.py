@@ -54,14 +54,17 @@ def size(
     SOLAR.csv is a year from TMY3, NSRDB or PVGIS, or has the columns time, ghi_w_m2 and temp_c.
     """
     from tocsin.runtime.config import load_config
+    from tocsin.runtime.plots import check_format
     from tocsin.sim import sizing
+    from tocsin.sim.sizing_plot import plot_designs
     from tocsin.sim.solar import read_solar_year
 
+    check_format(plot)
     hardware = load_config(profile, sizing.Profile) if profile else sizing.Profile()
     year = read_solar_year(solar_file)
     with progress_bar("Running years") as progress:
         designs = sizing.size(year, hardware, coverage, every_min * 60, progress)
-    sizing.plot_designs(designs, hardware.power.reserve_wh, plot)
+    plot_designs(designs, year, hardware.power.reserve_wh, plot)
     rows = [
         {
             "panel_w": design.panel_w,

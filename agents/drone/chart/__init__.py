@@ -14,7 +14,7 @@ from tocsin.agents.drone.routing.legs import degrees
 from tocsin.agents.drone.routing.terrain import Bounds
 from tocsin.agents.drone.routing.walls import Wall
 from tocsin.agents.drone.zones import Height
-from tocsin.agents.drone.zones.schedule import iso_time
+from tocsin.agents.drone.zones.schedule import nearest_second
 from tocsin.agents.drone.zones.shapes import Array, metres_per_degree
 from tocsin.agents.view import render_page
 
@@ -40,9 +40,8 @@ def route_page(
     top_m = max((at.height_m for line in legs for at in line.waypoints), default=math.inf)
     if isinstance(answer, Route):
         minutes = math.ceil(answer.airborne_s / 60)
-        headline = (
-            f"{answer.length_m / 1000:.1f} km in {minutes} min, arriving {iso_time(answer.end_s)}"
-        )
+        arrival = nearest_second(answer.end_s)
+        headline = f"{answer.length_m / 1000:.1f} km in {minutes} min, arriving {arrival}"
         named, reasons = answer.avoided + answer.leaving, answer.explanation
     else:
         headline, named = "There is no route.", answer.blocking
@@ -88,7 +87,7 @@ def _page(
         | {
             "sentences": each.sentences,
             "similar": [
-                (iso_time(time_s), at.lon, at.lat, kind) for time_s, at, kind in each.similar
+                (nearest_second(time_s), at.lon, at.lat, kind) for time_s, at, kind in each.similar
             ],
         }
         for each in evidence

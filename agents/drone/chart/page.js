@@ -34,7 +34,7 @@ function drawMap() {
   for (const [name, at] of Object.entries(ends)) {
     layers.push(dot(at, 6, "#1e252b", name), label(xy(at), name, { dy: -12 }));
   }
-  const acrossM = (east - west) * 111195 * Math.cos((north + south) * Math.PI / 360);
+  const acrossM = (east - west) * METRES_PER_DEGREE * Math.cos((north + south) * Math.PI / 360);
   const barM = 10 ** Math.floor(Math.log10(acrossM / 2.5));
   byId("map").append(svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img" }, ...layers),
     html("span", { class: "scale", style: `width: ${percent(barM / acrossM)}; padding: 0; white-space: nowrap` },

@@ -12,7 +12,7 @@ from tocsin.agents.drone.routing.airspace import DATUM_ABOVE_SEA_M, GROUND_UNKNO
 from tocsin.agents.drone.routing.risks import Risk
 from tocsin.agents.drone.zones import Datum
 from tocsin.agents.drone.zones.f3548 import ADVISORY_TYPE
-from tocsin.agents.drone.zones.schedule import iso_time
+from tocsin.agents.drone.zones.schedule import nearest_second
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.tables import read_table, simplify
 
@@ -89,4 +89,4 @@ def read_decisions(path: Path | str) -> dict[str, bool]:
 
 
 def _time(time_s: float) -> dict[str, str]:
-    return {"value": iso_time(time_s), "format": "RFC3339"}
+    return {"value": nearest_second(time_s), "format": "RFC3339"}

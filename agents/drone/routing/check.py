@@ -14,7 +14,7 @@ from tocsin.agents.drone.routing.legs import degrees
 from tocsin.agents.drone.routing.route import Route, Waypoint, between
 from tocsin.agents.drone.routing.terrain import Terrain
 from tocsin.agents.drone.routing.walls import Wall
-from tocsin.agents.drone.zones.schedule import iso_time
+from tocsin.agents.drone.zones.schedule import nearest_second
 from tocsin.agents.drone.zones.shapes import metres_per_degree, track
 
 ROUNDING = 1e-3  # Of a metre or a second.
@@ -84,7 +84,7 @@ def _intrusions(route: Route, airspace: Airspace) -> Iterator[Violation]:
             near = outline.buffer(margin_m) if margin_m else outline
             time_s = _first_inside_s(legs[index], lines[index], near, wall, airspace)
             if time_s is not None:
-                what = f"enters {wall.zone.label} or its margin at {iso_time(time_s)}"
+                what = f"enters {wall.zone.label} or its margin at {nearest_second(time_s)}"
                 yield Violation(float(time_s), what, wall.zone.id)
                 break
 

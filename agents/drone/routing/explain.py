@@ -12,7 +12,7 @@ from tocsin.agents.drone.routing.risks import Risk, RiskField
 from tocsin.agents.drone.routing.route import Route, Waypoint
 from tocsin.agents.drone.routing.search import shares_inside
 from tocsin.agents.drone.routing.walls import Wall
-from tocsin.agents.drone.zones.schedule import DAY_S, Span, iso_time, merged
+from tocsin.agents.drone.zones.schedule import DAY_S, Span, merged, nearest_second
 from tocsin.agents.drone.zones.shapes import Array
 
 NAMED_MAX = 6
@@ -34,7 +34,7 @@ def explained(given: Conditions, waypoints: list[Waypoint]) -> Route:
     for waypoint in waypoints:
         if waypoint.wait_s >= 1 and not (flight.stay_s and waypoint.place == flight.goal):
             how = "hovers" if waypoint.height_m else "waits on the ground"
-            until = iso_time(waypoint.time_s + waypoint.wait_s)
+            until = nearest_second(waypoint.time_s + waypoint.wait_s)
             said.append(f"It {how} until {until}, for a zone to end.")
     if closing:
         said.append(_counterfactual(merged(span for spans in barred.values() for span in spans)))

@@ -12,7 +12,8 @@ from tocsin.agents.drone.routing.mission import (
     mission_items,
 )
 from tocsin.agents.drone.routing.route import Route, Waypoint
-from tocsin.agents.drone.zones.schedule import iso_time
+from tocsin.agents.drone.zones.schedule import nearest_second
+from tocsin.runtime.geo import feature, feature_collection
 
 MAV_AUTOPILOT_GENERIC, MAV_TYPE_QUADROTOR = 0, 2
 ALTITUDE_RELATIVE, ALTITUDE_ABSOLUTE = 1, 2  # QGroundControl's own modes.
@@ -35,7 +36,7 @@ def as_json(route: Route) -> Json:
 def as_geojson(route: Route) -> Json:
     """A line for the route, one for any way home, and a point for each waypoint."""
     features = [
-        _feature(
+        feature(
             "LineString",
             [_position(each) for each in (line.waypoints * 2)[: max(len(line.waypoints), 2)]],
             kind=kind,
@@ -46,9 +47,9 @@ def as_geojson(route: Route) -> Json:
         if line
     ]
     points = [
-        _feature("Point", _position(at), kind="waypoint", **_waypoint(at)) for at in route.waypoints
+        feature("Point", _position(at), kind="waypoint", **_waypoint(at)) for at in route.waypoints
     ]
-    return {"type": "FeatureCollection", "features": features + points}
+    return feature_collection(features + points)
 
 
 def as_plan(route: Route, airspace: Airspace, aircraft: Aircraft) -> Json:
@@ -93,7 +94,7 @@ def _plan_item(item: Item, number: int) -> Json:
 def _waypoint(waypoint: Waypoint) -> Json:
     lon, lat = _position(waypoint)
     fields: Json = {"lat": lat, "lon": lon, "height_m": round(waypoint.height_m, 2)}
-    fields |= {"time": iso_time(waypoint.time_s), "wait_s": round(waypoint.wait_s, 1)}
+    fields |= {"time": nearest_second(waypoint.time_s), "wait_s": round(waypoint.wait_s, 1)}
     if waypoint.altitude_m is not None:
         fields["altitude_m"] = round(waypoint.altitude_m, 2)
     return fields | ({"escaping": True} if waypoint.escaping else {})
@@ -101,8 +102,3 @@ def _waypoint(waypoint: Waypoint) -> Json:
 
 def _position(waypoint: Waypoint) -> list[float]:
     return [round(waypoint.place.lon, 7), round(waypoint.place.lat, 7)]
-
-
-def _feature(shape: str, coordinates: list[Any], **properties: Any) -> Json:
-    geometry = {"type": shape, "coordinates": coordinates}
-    return {"type": "Feature", "geometry": geometry, "properties": properties}

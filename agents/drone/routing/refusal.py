@@ -11,7 +11,7 @@ from tocsin.agents.drone.routing.explain import names
 from tocsin.agents.drone.routing.legs import degrees, first_waypoint, fly
 from tocsin.agents.drone.routing.route import NoRouteError, Route, Waypoint
 from tocsin.agents.drone.routing.walls import Wall
-from tocsin.agents.drone.zones.schedule import DAY_S, iso_time, merged
+from tocsin.agents.drone.zones.schedule import DAY_S, merged, nearest_second
 
 
 def no_route(given: Conditions, unlimited: list[Waypoint] | None) -> NoRouteError:
@@ -63,4 +63,4 @@ def _enclosing(given: Conditions) -> list[Wall]:
 def _reopening(walls: list[Wall], from_s: float) -> str:
     week_s = from_s + 7 * DAY_S
     spans = merged(span for wall in walls for span in wall.zone.active(from_s, week_s))
-    return f", until {iso_time(spans[0][1])}" if spans and spans[0][1] < week_s else ""
+    return f", until {nearest_second(spans[0][1])}" if spans and spans[0][1] < week_s else ""

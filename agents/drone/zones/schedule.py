@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from typing import NamedTuple
 
+from tocsin.runtime.clock import iso_time
 from tocsin.runtime.geo import Place
 
 DAY_S = 86_400
@@ -81,9 +81,8 @@ def merged(spans: Iterable[Span]) -> list[Span]:
     return joined
 
 
-def iso_time(time_s: float) -> str:
-    moment = datetime.fromtimestamp(round(time_s), UTC)
-    return moment.isoformat().replace("+00:00", "Z")
+def nearest_second(time_s: float) -> str:
+    return iso_time(round(time_s))
 
 
 def _sun_event_s(event: str, day: int, place: Place) -> float:

@@ -1,6 +1,5 @@
 // The shared map, with roads, orders and drones on it, and free to move under a finger.
 
-const METRES_PER_DEGREE = 111195;
 const NAMED_NODES_MAX = 12;  // In view. More names would hide the map.
 
 class Atlas {
