@@ -155,7 +155,7 @@ class Ledger:
         soon_s, lately_s = now_s + AGE_TOLERANCE_S, now_s - AGE_TOLERANCE_S
         # The three least items of a heap are among its first seven.
         ending = [n for at_s, n in sorted(self._expiries[:7])[:SUSPECTS_MAX] if at_s < soon_s]
-        ending += [entry.fingerprint for entry in self._lapsed if entry.expires_s > lately_s]
+        ending += [e.fingerprint for e in self._lapsed if lately_s < e.expires_s <= now_s]
         new = [e for e in self._newest if e.fingerprint in self.live]
         return [*[(e.fingerprint ^ e.replaced, e) for e in new], *[(n, None) for n in ending]]
 
