@@ -62,12 +62,15 @@ class Pending:
     even_expired: bool = False
 
 
+def decides_verdicts(entry: Entry) -> bool:
+    return entry.kind is REPORT or entry.kind.signers == {Role.OPERATOR}
+
+
 def _precedence(pending: Pending) -> tuple[Tier, bool, float]:
     """What decides a verdict goes first. An origin may hold many more records of other kinds."""
     entry, tier = pending.entry, pending.tier
-    decides = entry.kind is REPORT or entry.kind.signers == {Role.OPERATOR}
     # In a backlog the newest alert goes first: the hazard of the older ones is likely known.
-    return tier, not decides, -entry.sent_s if tier is Tier.FRESH else pending.due_s
+    return tier, not decides_verdicts(entry), -entry.sent_s if tier is Tier.FRESH else pending.due_s
 
 
 class Outbox:

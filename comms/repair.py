@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from tocsin.comms.budget import Tier
 from tocsin.comms.frames import PREFIX_BYTES, PREFIX_MAX, Frame, Inventory
 from tocsin.comms.ledger import AGE_TOLERANCE_S, ROUTINE_MASK, Entry, Ledger
-from tocsin.comms.outbox import Outbox, Pace, Pending, tier_of
+from tocsin.comms.outbox import Outbox, Pace, Pending, decides_verdicts, tier_of
 from tocsin.comms.trickle import Trickle
 from tocsin.runtime.messages import NodeId, Priority
 
@@ -209,11 +209,8 @@ class Repair:
             if entry.expires_s < now_s + AGE_TOLERANCE_S:
                 continue
             tier = max(tier_of(entry, False, now_s), Tier.LATE)
-            if (
-                entry.kind.priority is Priority.ALERT
-                and not entry.surplus
-                and wait is not OFFER_WAIT
-            ):
+            pressing = entry.kind.priority is Priority.ALERT or decides_verdicts(entry)
+            if pressing and not entry.surplus and wait is not OFFER_WAIT:
                 tier = Tier.LATE  # Even a renewal: the asker may lack the first version too.
             pending = self._outbox.waiting.get(entry.record.slot)
             if pending and not pending.standby and pending.tier <= tier:

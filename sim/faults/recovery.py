@@ -29,9 +29,13 @@ class Recovery:
 
     def outliving(self) -> bool:
         """Whether a node counts an expired report: it got a replay as news, or lost time."""
-        oldest_s, made_s = self._bed.network.now_s - Report.lifetime_s, self._audit.made_s
+        oldest_s = self._bed.network.now_s - Report.lifetime_s
         held = (_reports_held(probe).items() for group in self._groups for probe in group)
-        return any(made_s[*episode, v] < oldest_s for each in held for episode, v in each)
+        return any(self._made_s(episode, v) < oldest_s for each in held for episode, v in each)
+
+    def _made_s(self, episode: Episode, version: int) -> float:
+        """A report that its origin signed again, after a rollback, may be unheard so far."""
+        return self._audit.made_s.get((*episode, version), self._bed.network.now_s)
 
     def _disagreements(self, group: list[Probe]) -> Iterator[tuple[Check, str]]:
         first, *others = [(probe.station.name, _beliefs(probe)) for probe in group]
@@ -44,7 +48,7 @@ class Recovery:
         oldest_s = self._bed.network.now_s - Report.lifetime_s + LAPSING_S
         stored = {each for probe in held for each in self._stored[probe.id].items()}
         for (origin, key), version in sorted(stored):
-            made_s = self._audit.made_s[origin, key, version]
+            made_s = self._made_s((origin, key), version)
             if origin == self._audit.truth.thief or made_s <= oldest_s:
                 continue
             for probe, versions in held.items():

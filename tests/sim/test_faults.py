@@ -26,6 +26,8 @@ FOUND = {
     160: "a flood of reports grew the beacon's table",
     190: "asking for a flood's records left no airtime for renewals",
     440: "stuck sensors crashed imputation",
+    644: "a report relayed as old, then corrected, was never repaired",
+    926: "asking for a planned burn left no airtime to send it",
 }
 PLANTED = [
     (Check.LOST_ALERT, Store, "add_alert", lambda *_: None),
