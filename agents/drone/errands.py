@@ -61,6 +61,7 @@ class Errands(StandardAgent):
         self._claims: dict[tuple[NodeId, int | None], Heard[FlightProposal]] = {}
         self._visited: list[tuple[Place, float]] = []
         self._raised_s = math.inf
+        self._lost = False  # At the last wish.
         self._timer = self.timer(self._wish)
 
     @on
@@ -93,6 +94,11 @@ class Errands(StandardAgent):
             self._visited.append((place, self.now_s))
 
     @on
+    def note_fix(self, telemetry: Telemetry) -> None:
+        if self._lost and telemetry.place:
+            self._timer.set(self.now_s)
+
+    @on
     def note_claim(self, heard: Heard[FlightProposal]) -> None:
         """A flight that any drone has begun, or that one with a lower id has proposed."""
         proposal = heard.message
@@ -105,6 +111,7 @@ class Errands(StandardAgent):
 
     def _wish(self) -> None:
         here, since_s = self.whereabouts, self.now_s - AGAIN_S
+        self._lost = here is None
         self._claims = {key: c for key, c in self._claims.items() if c.sent_s > since_s}
         self._visited = [visit for visit in self._visited if visit[1] > since_s]
         self.publish(Wish(Errand.CHECK_FIRE, self._check(here) if here else ()))
