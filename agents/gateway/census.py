@@ -43,7 +43,9 @@ class Census:
         self._silent_at_s[node.id] = now_s + MISSED_MAX * vitals.next_in_s + GRACE_S
         if vitals.faults != node.faults or node.state == "silent":
             kind = "fault" if vitals.faults else "recovered"
-            self._record(node, kind, vitals.faults or "works again", wall_s)
+            # A late report was sent before the silence that it ends.
+            at_s = self._board.wall_s() if node.state == "silent" else wall_s
+            self._record(node, kind, vitals.faults or "works again", at_s)
         node.state, node.faults = "fault" if vitals.faults else "ok", vitals.faults
         node.charge_percent, node.hours_left = vitals.charge_percent, vitals.hours_left
         node.mode, node.neighbours = dict(enumerate(MODES)).get(vitals.mode), vitals.neighbours
@@ -74,9 +76,8 @@ class Census:
         for node in self._board.nodes.values():
             if now_s > self._silent_at_s[node.id] and node.state not in ("silent", "revoked"):
                 node.state, node.readings, node.imputed = "silent", {}, {}
-                self._board.history.add_reading(
-                    wall_s, node.id, {}, {}
-                )  # It breaks the charts' lines.
+                # An empty reading breaks the charts' lines.
+                self._board.history.add_reading(wall_s, node.id, {}, {})
                 self._record(node, "silent", "has fallen silent", wall_s)
                 self._board.touch(node)
 

@@ -228,6 +228,10 @@ def test_far_nodes_report_by_radio_only_while_watched_and_silence_shows(testbed)
     bed.run(minutes=20)
     assert [node.state for node in board.nodes.values()] == ["ok", "ok", "ok", "silent"]
     assert board.events[-1].text == "node-3: has fallen silent"
+    (*_, late) = (heard for heard in bed[0].heard(Vitals) if heard.name == "node-3")
+    bed[0].publish(late)  # Sent before the silence, and long on its way.
+    assert "no answer" in board.events[-1].text
+    assert board.events[-1].time >= board.events[-2].time
     bed[0].publish(AgreedPatterns((AgreedPattern(("wind rises", "smoke"), 3, 4, (1, 2)),)))
     assert board.sections["patterns"][0]["text"] == "wind rises, then smoke: 3 of 4 times"
     bed[0].power_off()
