@@ -43,6 +43,12 @@ class FakeSerial:
                 data = data[os.write(self._near, data[:count]) :]
                 time.sleep(0.001)
 
+    def pour(self, data):
+        """As fast as the host reads, and with nothing lost."""
+        while data and select.select([], [self._near], [], 10)[1]:
+            with self._writing, suppress(BlockingIOError):
+                data = data[os.write(self._near, data) :]
+
     def garbage(self, count=40):
         self.write(self.random.randbytes(count))
 

@@ -21,6 +21,7 @@ from tocsin.runtime.settings import Problem, Section
 PORT_NUMBER = 256  # The first of the private range.
 TEXT_PORT_NUMBER = 1
 TEXT_GAP_S = 2.0  # The firmware drops a text that follows another within 2 s.
+WAITING_MAX = 1000
 BROADCAST = 0xFFFFFFFF
 FRAME_MAX_BYTES = 231
 PACKET_BYTES = 24  # Meshtastic's header and protobuf.
@@ -65,11 +66,13 @@ class _Device(SerialInterface):  # type: ignore[misc]
     def _handleFromRadio(self, data: bytes) -> None:  # noqa: N802
         with suppress(Exception):  # Noise that looked like a frame.
             message = mesh_pb2.FromRadio.FromString(data)
-            if not (
-                message.HasField("packet") or message.HasField("queueStatus") or message.rebooted
-            ):
+            ours = message.HasField("packet") or message.HasField("queueStatus") or message.rebooted
+            if not (ours or self.isConnected.is_set()):  # It keeps each node and channel told of.
                 super()._handleFromRadio(data)
             self._tell(message)
+
+    def _handleLogByte(self, byte: bytes) -> None:  # noqa: N802
+        """The library would gather a line of any length."""
 
     def _disconnected(self) -> None:
         super()._disconnected()
@@ -117,9 +120,13 @@ class MeshtasticLink(TextLink):
         loop = asyncio.get_running_loop()
         self._heard = heard = asyncio.Queue[Any]()
 
+        def hold(message: Any) -> None:
+            if message is None or heard.qsize() < WAITING_MAX:
+                heard.put_nowait(message)
+
         def tell(message: Any) -> None:
             with suppress(RuntimeError):  # The loop has ended.
-                loop.call_soon_threadsafe(heard.put_nowait, message)
+                loop.call_soon_threadsafe(hold, message)
 
         device = _Device(self.settings.device, tell)
         connecting = asyncio.ensure_future(_in_thread(device.connect))
@@ -188,8 +195,8 @@ class MeshtasticLink(TextLink):
         except TimeoutError:
             raise DeviceError("no Meshtastic device answers") from None
         lora = device.localNode.localConfig.lora
-        preset = lora.ModemPreset.Name(lora.modem_preset) if lora.use_preset else "no preset"
-        found = (lora.RegionCode.Name(lora.region), preset)
+        preset = _name(lora.ModemPreset, lora.modem_preset) if lora.use_preset else "no preset"
+        found = (_name(lora.RegionCode, lora.region), preset)
         if found != (self.settings.region.upper(), self.settings.preset.upper()):
             raise DeviceError(
                 f"it is set to {' and '.join(found)}; make `region` and `preset` agree"
@@ -223,6 +230,11 @@ class MeshtasticLink(TextLink):
             port.received_text(
                 packet.channel, sender, text, self._private.get(packet.channel, False)
             )
+
+
+def _name(choices: Any, number: int) -> str:
+    """Firmware may know more of them than the library does."""
+    return str(choices.Name(number) if number in choices.values() else number)
 
 
 def _close(device: _Device) -> None:

@@ -3,7 +3,9 @@
 import asyncio
 import calendar
 import time
+from functools import partial
 from typing import Annotated, Any
+from urllib.parse import parse_qsl
 
 import msgspec
 from aiohttp import web
@@ -26,22 +28,8 @@ class RockBlockWebhook(Inlet):
     settings: WebhookSettings
 
     async def run(self, port: Port) -> None:
-        async def take(request: web.Request) -> web.Response:
-            try:
-                is_json = request.content_type == "application/json"
-                fields: Any = await (request.json() if is_json else request.post())
-                frame = bytes.fromhex(fields["data"])
-                sent = time.strptime(fields["transmit_time"], "%y-%m-%d %H:%M:%S")
-            except (ValueError, TypeError, LookupError, RecursionError):
-                return web.Response(status=400, text="expected `data` and `transmit_time`")
-            if frame:  # A mailbox check is an empty message.
-                # Ground Control retries for days while this end is down.
-                delay_s = self.node.platform.wall_s() - calendar.timegm(sent)
-                port.received(frame, None, max(delay_s, 0.0))
-            return web.Response(text="OK")
-
         app = web.Application(client_max_size=BODY_MAX_BYTES)
-        app.router.add_post(PATH, take)
+        app.router.add_post(PATH, partial(self._take, port))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=1.0)
         await runner.setup()
         try:
@@ -50,3 +38,17 @@ class RockBlockWebhook(Inlet):
             await asyncio.Future()
         finally:
             await runner.cleanup()
+
+    async def _take(self, port: Port, request: web.Request) -> web.Response:
+        try:
+            is_json, body = request.content_type == "application/json", await request.read()
+            fields: Any = msgspec.json.decode(body) if is_json else dict(parse_qsl(body.decode()))
+            frame = bytes.fromhex(fields["data"])
+            sent = time.strptime(fields["transmit_time"], "%y-%m-%d %H:%M:%S")
+        except (ValueError, TypeError, LookupError, RecursionError):
+            return web.Response(status=400, text="expected `data` and `transmit_time`")
+        if frame:  # A mailbox check is an empty message.
+            # Ground Control retries for days while this end is down.
+            delay_s = self.node.platform.wall_s() - calendar.timegm(sent)
+            port.received(frame, None, max(delay_s, 0.0))
+        return web.Response(text="OK")

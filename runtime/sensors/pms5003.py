@@ -29,6 +29,16 @@ class Pms5003Settings(Section, frozen=True):
     suffix: str = ""  # For the channels' names, to tell twins apart.
 
 
+async def next_frame(reader: asyncio.StreamReader) -> tuple[int, int]:
+    """PM2.5 and PM10 from the next frame whose checksum fits."""
+    while True:
+        await reader.readuntil(FRAME_START)
+        rest = await reader.readexactly(FRAME_REST_BYTES)
+        *words, checksum = struct.unpack(">14H", rest)
+        if checksum == sum(FRAME_START + rest[:-2]):
+            return words[4], words[5]  # The values for outdoor air, not those at CF=1.
+
+
 class Pms5003(Sensor):
     """The port is open only while it is used, so a sensor that is plugged in again just works."""
 
@@ -57,21 +67,13 @@ class Pms5003(Sensor):
             raise DeviceError("warming up")  # A cold counter reads low, like clean air.
         try:
             async with asyncio.timeout(FRAME_WAIT_S):
-                values = await self._next_frame()
+                async with open_serial(self.settings.device, BAUD) as (reader, _):
+                    values = await next_frame(reader)
         except (OSError, EOFError, asyncio.LimitOverrunError) as error:
             self._woke_s = None
             what = "sends no frames" if isinstance(error, TimeoutError) else "was unplugged"
             raise DeviceError(f"{self.settings.device} {what}; check 5 V, TX and RX") from None
         return {channel.name: value for channel, value in zip(self.channels, values, strict=True)}
-
-    async def _next_frame(self) -> tuple[int, ...]:
-        async with open_serial(self.settings.device, BAUD) as (reader, _):
-            while True:
-                await reader.readuntil(FRAME_START)
-                rest = await reader.readexactly(FRAME_REST_BYTES)
-                *words, checksum = struct.unpack(">14H", rest)
-                if checksum == sum(FRAME_START + rest[:-2]):
-                    return words[4], words[5]  # The values for outdoor air, not those at CF=1.
 
     def _switch(self, on: bool) -> None:
         if self.settings.set_file:

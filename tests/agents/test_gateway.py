@@ -22,7 +22,7 @@ from tocsin.agents.gateway.board import Board
 from tocsin.agents.gateway.history import Event, History
 from tocsin.agents.gateway.observer import Observer
 from tocsin.agents.gateway.settings import GatewaySettings
-from tocsin.agents.gateway.site import Site
+from tocsin.agents.gateway.site import VIEWERS_MAX, Site
 from tocsin.agents.gateway.town import TownMap
 from tocsin.comms.keys import Authority, Role
 from tocsin.comms.operators import Operator
@@ -84,7 +84,13 @@ async def serve(ann, tmp_path):
             return (await response.json())["proof"], response.headers["Set-Cookie"]
 
         return SimpleNamespace(
-            status=status, log_in=log_in, sent=sent, board=board, clock=clock, client=client
+            status=status,
+            log_in=log_in,
+            sent=sent,
+            board=board,
+            clock=clock,
+            client=client,
+            url=config.url.rstrip("/"),
         )
 
     async with AsyncExitStack() as stack:
@@ -150,6 +156,15 @@ async def test_guessing_is_slowed_even_in_parallel_and_then_forgiven(serve):
     site.clock.now_s = 61
     assert await site.status("api/login", {"name": "bob", "passphrase": "correct horse"}) == 400
     assert await site.log_in()
+
+
+async def test_a_crowd_of_pages_is_turned_away_and_an_operator_still_acts(serve):
+    site = await serve()
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as crowd:
+        url = site.url + "/api/stream"
+        pages = await asyncio.gather(*(crowd.get(url) for _ in range(VIEWERS_MAX + 20)))
+        assert sorted(page.status for page in pages) == [200] * VIEWERS_MAX + [503] * 20
+        assert await site.status("api/act", DRILL, X_Tocsin_Proof=(await site.log_in())[0]) == 200
 
 
 WITNESSED = new_board()

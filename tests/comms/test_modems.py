@@ -7,6 +7,7 @@ from random import Random
 
 import pytest
 from fake_modems import FakeMeshtastic, FakeRak, FakeRNode, FakeRockBlock
+from flood import keeping_under
 
 from tocsin.agents import link as link_agent
 from tocsin.comms.keys import Authority
@@ -133,6 +134,17 @@ async def test_frames_are_received_whole_with_their_signal(rig, name):
         assert rig.seen(FrameIn)[-1] == FrameIn(0, AWKWARD * 14, -118.0)
 
 
+@pytest.mark.parametrize("name", MODEMS)
+async def test_a_modem_that_babbles_fills_no_memory(rig, name):
+    replies = b"OK\r\n\xc0\x24a\xc0" * 2000
+    async with rig(name) as r:
+        await r.up()
+        with keeping_under(30_000):
+            await asyncio.to_thread(r.modem.pour, replies + b"x" * 60_000)
+        r.modem.write(b"\r\n\xc0")
+        await r.get_through(b"frame")
+
+
 async def test_an_rnode_is_tuned_and_a_setting_that_it_refuses_is_named(rig):
     async with rig("rnode", power_dbm=27) as rig:
         await rig.fault("asked for power 27, but it set 22")
@@ -159,6 +171,11 @@ async def test_meshtastic_sends_one_hop_and_hears_only_its_own_port_by_radio(rig
         rig.modem.write(bytes.fromhex(next(v["hex"] for v in vectors if "rx_rssi" in v["what"])))
         await rig.until(lambda: rig.seen(FrameIn))
         assert rig.seen(FrameIn) == [FrameIn(0, b"hello", -118.0)]
+
+
+async def test_a_meshtastic_region_newer_than_the_library_is_named(rig):
+    async with rig("meshtastic", {"region": 99}) as r:
+        await r.fault("it is set to 99 and SHORT_TURBO")
 
 
 async def test_a_meshtastic_device_in_another_region_is_not_used(rig):

@@ -12,7 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tocsin.comms.links.mqtt import MqttLink, MqttSettings
+from tocsin.comms.links.mqtt import INBOX_MAX, MqttLink, MqttSettings
 from tocsin.runtime.errors import DeviceError
 
 
@@ -82,6 +82,19 @@ async def test_frames_cross_a_broker_with_tls_and_a_login(locked_broker):
 async def test_a_wrong_login_or_an_unknown_certificate_is_a_fault(locked_broker, change, complaint):
     with pytest.raises(DeviceError, match=complaint):
         await MqttLink(None, MqttSettings(**locked_broker | change)).run(Port(1))
+
+
+async def test_a_flood_waits_no_further_than_the_inbox_and_frames_get_through_after(broker):
+    settings = MqttSettings("127.0.0.1", broker.port)
+    async with connected(1, settings) as (link, _), settings.client("stalled") as stalled:
+        await stalled.subscribe("tocsin/#", qos=1)
+        async with connected(2, settings) as (_, other):
+            for _ in range(INBOX_MAX + 200):
+                await link.send(b"noise")
+            await link.send(b"frame")
+            while await asyncio.wait_for(other.frames.get(), 10) != b"frame":
+                pass
+        assert len(stalled.messages) == INBOX_MAX
 
 
 def test_tls_is_on_unless_the_broker_is_local():

@@ -16,7 +16,7 @@ import atheris
 import click
 
 with atheris.instrument_imports(include=["tocsin"]):
-    from fuzz import files, wires  # noqa: F401 (they fill the table)
+    from fuzz import files, options, wires  # noqa: F401 (they fill the table)
     from fuzz.table import TARGETS, damaged
 
 
@@ -47,8 +47,8 @@ def fuzz(name, seconds, out, scratch):
                 traceback.print_exc()
 
     limits = [f"-max_total_time={seconds}", "-timeout=10", "-rss_limit_mb=2000", "-max_len=100000"]
-    options = [*limits, f"-artifact_prefix={out}/failed-", str(out / "corpus")]
-    atheris.Setup([name, *options], attempt, custom_mutator=mutate)
+    arguments = [*limits, f"-artifact_prefix={out}/failed-", str(out / "corpus")]
+    atheris.Setup([name, *arguments], attempt, custom_mutator=mutate)
     atheris.Fuzz()
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from random import Random
 
 import pytest
-from fuzz import files, wires  # noqa: F401 (they fill the table)
+from fuzz import files, options, wires  # noqa: F401 (they fill the table)
 from fuzz.table import TARGETS, damaged
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
