@@ -3,15 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
 from tocsin.agents.evacuation.roads import ROAD_CLASSES, Link, RoadClass, Roads
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.files import read_bytes
 from tocsin.runtime.geo import Place
 
 LINKS_MAX = 500_000
+FILE_MAX_BYTES = 500_000_000
+CUT_DOWN = "cut it down to the town, with `tocsin scenario`"
 PIECE_MAX_M = 200.0  # Long ways are cut, so that a home joins the road near its own drive.
 RAMP = RoadClass(1400, 56)
 _LON_LAT = re.compile(r"(?<![\d.])(-?\d{1,3}(?:\.\d*)?) (-?\d{1,2}(?:\.\d*)?)")
@@ -26,14 +30,20 @@ def read_links(path: Path) -> list[Link]:
     suffixes = {suffix.lower() for suffix in path.suffixes}
     if suffixes.isdisjoint({".graphml", ".osm", ".pbf"}):
         raise InputError(f"{path}: roads must be .osm, .osm.bz2, .pbf or .graphml")
+    if path.is_file() and path.stat().st_size > FILE_MAX_BYTES:
+        raise InputError(f"{path}: a map may hold at most {FILE_MAX_BYTES:,} bytes; {CUT_DOWN}")
     links = []
     for link in _graphml_links(path) if ".graphml" in suffixes else _osm_links(path):
         links.append(link)
-        if len(links) > LINKS_MAX:
-            raise InputError(f"{path}: over {LINKS_MAX:,} road links; cut it down to the town")
+        _check_count(path, len(links))
     if not links:
         raise InputError(f"{path}: holds no roads that a car can use")
     return links
+
+
+def _check_count(path: Path, links: int) -> None:
+    if links > LINKS_MAX:
+        raise InputError(f"{path}: over {LINKS_MAX:,} road links; {CUT_DOWN}")
 
 
 def _class_of(highway: str) -> str | None:
@@ -83,6 +93,7 @@ def _osm_links(path: Path) -> Iterator[Link]:
                 nodes = [(node.ref, osm_place(node)) for node in way.nodes]
                 name = way.tags.get("name") or way.tags.get("ref", "")
                 ways.append((nodes, road_class, name, _directions(way.tags)))
+                _check_count(path, len(ways))
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         raise InputError(f"{path}: not readable as OpenStreetMap: {error}") from None
 
@@ -121,8 +132,9 @@ def _pieces(
 def _graphml_links(path: Path) -> Iterator[Link]:
     import networkx
 
+    content = BytesIO(read_bytes(path, FILE_MAX_BYTES, "a map"))
     try:
-        graph = networkx.read_graphml(path, force_multigraph=True)
+        graph = networkx.read_graphml(content, force_multigraph=True)
     except (
         ParseError,
         networkx.NetworkXError,

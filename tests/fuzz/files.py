@@ -48,8 +48,8 @@ with TemporaryDirectory() as _name:
     ROADS = read_roads(write_town(_folder).roads)
     _authority.save_node(_authority.enrol("ridge", ORIGIN), _folder)
     _authority.save_root(_folder)
-    _grid = rasterio.Affine(0.003, 0, ORIGIN.lon - 0.006, 0, -0.003, ORIGIN.lat + 0.006)
-    with rasterio.open(_folder / "t.tif", "w", "GTiff", 4, 4, 1, "EPSG:4326", _grid, "int16") as _r:
+    GRID = rasterio.Affine(0.003, 0, ORIGIN.lon - 0.006, 0, -0.003, ORIGIN.lat + 0.006)
+    with rasterio.open(_folder / "t.tif", "w", "GTiff", 4, 4, 1, "EPSG:4326", GRID, "int16") as _r:
         _r.write(np.arange(16, dtype="int16").reshape(1, 4, 4))
     MADE = {path.name: path.read_bytes() for path in _folder.iterdir()}
 

@@ -29,7 +29,8 @@ def target(*seeds, refusals=(InputError,), file=None):
 
     def add(parse):
         def run_on_file(data, folder):
-            (folder / file).write_bytes(data)
+            with (folder / file).open("wb") as opened:  # A size gives zeros, which take no room.
+                opened.truncate(data) if isinstance(data, int) else opened.write(data)
             parse(folder / file)
 
         raw = tuple(seed.encode() if isinstance(seed, str) else seed for seed in seeds)

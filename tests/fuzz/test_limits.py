@@ -1,33 +1,39 @@
 """Oversized input is refused within a cap on memory and CPU time, and no input is overwritten."""
 
-import gzip
-import resource
+import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from commands import tocsin
 
-ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(25))
-OVERSIZED = [
-    ("status", "aliases.yaml", lambda: ALIASES.encode(), "aliases written out"),
-    ("status", "loop.yaml", lambda: b"name: &a [*a]", "nested too deeply"),
-    ("status", "number.yaml", lambda: b"sampling: {calm_s: 1e300}", "in size"),
-    ("detect", "line.csv", lambda: b"x" * 2_000_000, "has a line of over"),
-    ("detect", "wide.csv", lambda: b"time" + b",a" * 30_000, "cells in a row"),
-    ("detect", "a.csv.gz", lambda: gzip.compress((b"," * 9999 + b"\n") * 3000), "unpacks to"),
-    ("detect", "deep.json", lambda: b"[" * 100_000, "not JSON"),
-]
+from tocsin.cli import main
 
 
-def capped():
-    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+def test_oversized_input_is_refused():
+    command = [sys.executable, "-m", "fuzz.oversized"]
+    result = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    said = list(map(json.loads, result.stdout.splitlines()))
+    assert said and [each for each in said if each[1] not in each[2]] == []
 
 
-@pytest.mark.parametrize(("command", "name", "content", "reason"), OVERSIZED)
-def test_oversized_input_is_refused(tmp_path, command, name, content, reason):
-    (tmp_path / name).write_bytes(content())
-    result = tocsin(command, tmp_path / name, preexec_fn=capped)
-    assert result.returncode == 2 and reason in result.stderr
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evacuate --buffer-min 1e308",
+        "evacuate --capacity residential 1000000000",
+        "export --out=",
+        "alert send --area=",
+        "detect --false-alarms nan",
+    ],
+)
+def test_a_silly_option_is_named(line):
+    result = CliRunner().invoke(main, line)
+    option = next(word for word in line.split() if word.startswith("--")).rstrip("=")
+    assert result.exit_code == 2 and f"Invalid value for '{option}'" in result.stderr
 
 
 def test_impute_keeps_its_input_and_the_inputs_spelling(tmp_path):

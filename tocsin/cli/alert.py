@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from tocsin.runtime.geo import Place
 
 
+def _words(text: str) -> str:
+    if not text.strip():
+        raise click.BadParameter("the warning must say where; name the place")
+    return text
+
+
 @click.group(epilog=example("tocsin alert read out/demo/alerts/NAME.xml"))
 def alert() -> None:
     """Read a CAP alert, or warn the public."""
@@ -56,7 +62,9 @@ def read(file: Path, as_json: bool) -> None:
 @click.option(
     "--hazard", type=click.Choice(["wildfire", "surge"]), default="wildfire", show_default=True
 )
-@click.option("--area", required=True, help="What people call the place.")
+@click.option(
+    "--area", type=_words, metavar="TEXT", required=True, help="What people call the place."
+)
 @click.option(
     "--at",
     "place",

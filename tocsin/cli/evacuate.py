@@ -36,7 +36,7 @@ COMPARISON = """\
 @click.option("--fire-crs", metavar="CRS", help="For a raster that names none, as EPSG:32613.")
 @click.option(
     "--buffer-min",
-    type=Number(0),
+    type=Number(0, 1440),
     default=10,
     show_default=True,
     help="A road must be empty so long before the fire.",
@@ -49,7 +49,7 @@ COMPARISON = """\
 @click.option(
     "--capacity",
     "capacities",
-    type=(str, click.IntRange(1)),
+    type=(str, click.IntRange(1, 100_000)),
     multiple=True,
     metavar="CLASS N",
     help="Vehicles an hour, as in `residential 500`.",

@@ -58,10 +58,10 @@ def mine(
     ):  # In one endless stream, anything follows anything sooner or later.
         max_gap, max_length = max_gap or "30min", max_length or 3
     gap = math.inf
-    if max_gap and max_gap.isdecimal() and int(max_gap):
+    if max_gap and max_gap.isdecimal() and float(max_gap):
         if events.sequences is None:
             raise click.BadParameter("give it a unit, as in 30min or 24h", param_hint="--max-gap")
-        gap, events = int(max_gap), events.in_steps()
+        gap, events = float(max_gap), events.in_steps()
     elif max_gap:
         gap = _seconds(max_gap, events.timed)
     began_s = time.process_time()

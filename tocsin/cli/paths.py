@@ -19,6 +19,8 @@ class Output(click.Path):
     """A file in a folder that exists, or a folder that can be made."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not value:  # As from a variable that is not set.
+            self.fail("it is empty; write . for this folder", param, ctx)
         path = Path(os.fsdecode(super().convert(value, param, ctx)))
         nearest = next(each for each in (path, *path.absolute().parents) if os.path.lexists(each))
         if not (nearest == path or (nearest.is_dir() if self.dir_okay else path.parent.is_dir())):
