@@ -191,9 +191,8 @@ class Site:
         )
         with suppress(ConnectionError):
             await response.prepare(request)
-            await response.write(
-                "\ufeff".encode() + exports.csv_text(columns)
-            )  # Or Excel garbles µ.
+            # Or Excel garbles µ.
+            await response.write("\ufeff".encode() + exports.csv_text(columns))
             async for rows in pages:
                 await response.write(await asyncio.to_thread(write, rows))
         return response

@@ -49,13 +49,12 @@ def fill_table(
         table = _without_codes(table)
         groups = _by_quantity(table)
     steps = table.steps.max() + 1
-    grids = np.full((3, steps, len(table.stations)), np.nan)
     drift = np.zeros((steps, len(table.stations)))
     wind = None if wind_from_deg is None else np.full(steps, wind_from_deg)
-    done = 0
+    done: list[Filled] = []
 
     def advance(share: float) -> None:
-        progress((done + share) / len(groups))
+        progress((len(done) + share) / len(groups))
 
     for measured, columns in groups:
         titles = [table.stations[column] for column in columns]
@@ -64,11 +63,11 @@ def fill_table(
         if correct_drift:
             drift[:, columns] = find_drift(field, live)
             field = replace(field, values=field.values - drift[:, columns])
-        grids[:, :, columns] = field.values
-        if np.isnan(part.values).any():
-            filled = impute(field, live, advance)
-            grids[:, :, columns] = filled.values, filled.lower, filled.upper
-        done += 1
+        whole = not np.isnan(part.values).any()
+        done.append(Filled(*[field.values] * 3) if whole else impute(field, live, advance))
+    grids = np.full((3, *drift.shape), np.nan)
+    for (_, columns), filled in zip(groups, done, strict=True):
+        grids[:, :, columns] = filled.values, filled.lower, filled.upper
     quantities = {table.stations[i]: measured for measured, columns in groups for i in columns}
     return FilledTable(table, Filled(*grids), drift, quantities)
 
