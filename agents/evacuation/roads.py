@@ -1,5 +1,6 @@
 """A road network as arrays: one-way links between junctions, in metres from a local origin."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +13,17 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from tocsin.runtime.geo import Place
+from tocsin.runtime.tables import folded
 
 SAMPLE_M = 25.0
+_SHORT = {
+    "rd": "road",
+    "st": "street",
+    "dr": "drive",
+    "ave": "avenue",
+    "ln": "lane",
+    "hwy": "highway",
+}
 
 Array = NDArray[np.float64]
 Indexes = NDArray[np.intp]
@@ -38,6 +48,11 @@ ROAD_CLASSES = {
     "living_street": RoadClass(300, 20),
     "service": RoadClass(300, 20),
 }
+
+
+def plain_name(name: str) -> str:
+    """The same for `Main St.` and `MAIN STREET`."""
+    return " ".join(_SHORT.get(word, word) for word in re.findall(r"\w+", folded(name)))
 
 
 class Link(NamedTuple):
@@ -92,6 +107,16 @@ class Roads:
             steps_m = np.linspace(0, covered_m[-1], int(covered_m[-1] / SAMPLE_M) + 2)
             along.append(np.interp(steps_m, covered_m, shape_m))
         return np.concatenate(along), np.repeat(np.arange(len(along)), list(map(len, along)))
+
+    @cached_property
+    def named(self) -> dict[str, list[int]]:
+        """The links by plain name. One that joins two roads has both names."""
+        plain = {full: set(map(plain_name, full.split(" / "))) - {""} for full in set(self.names)}
+        links: dict[str, list[int]] = {}
+        for link, full in enumerate(self.names):
+            for name in plain[full]:
+                links.setdefault(name, []).append(link)
+        return links
 
     def quickest(self, cost: Array, ends: Sequence[int], inward: bool = True) -> "Tree":
         """The cheapest ways to any of `ends` or, if not `inward`, from them. Infinite is closed."""

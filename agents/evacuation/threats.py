@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from tocsin.agents.evacuation.roads import Array, Roads, nearest, plane
+from tocsin.agents.evacuation.roads import Array, Roads, nearest, plain_name, plane
 from tocsin.runtime.errors import InputError, suggest
 from tocsin.runtime.geo import Place
 from tocsin.runtime.rasters import open_raster
 from tocsin.runtime.sites import PLACE_TITLES, place_columns, place_in, read_places
-from tocsin.runtime.tables import at_most, folded, read_lines, read_rows, read_table, simplify
+from tocsin.runtime.tables import at_most, read_lines, read_rows, read_table, simplify
 
 FIRE_REACH_M = 100.0
 CLOSURE_MAX_M = 200.0
@@ -22,14 +22,6 @@ RASTER_SUFFIXES = {".asc", ".tif", ".tiff"}
 _MINUTES = ("arrival_min", "arrival_minutes", "minutes", "time_min", "minute", "min")
 _CLOCKS = ("from_hhmm", "hhmm", "arrival_time", "clock")
 _TIME_WORDS = ("arrival", "after", "eta", "time", "timestamp", "datetime", "hours", "minutes")
-_SHORT = {
-    "rd": "road",
-    "st": "street",
-    "dr": "drive",
-    "ave": "avenue",
-    "ln": "lane",
-    "hwy": "highway",
-}
 
 
 def fire_on_roads(roads: Roads, places: Sequence[Place], times_s: Sequence[float]) -> Array:
@@ -137,15 +129,9 @@ def links_at(roads: Roads, place: Place, where: str) -> list[int]:
 
 
 def links_named(roads: Roads, name: str, where: str) -> list[int]:
-    def plain(text: str) -> str:
-        return " ".join(_SHORT.get(word, word) for word in re.findall(r"\w+", folded(text)))
-
-    wanted = plain(name)
-    fitting = {full for full in set(roads.names) if wanted in map(plain, full.split(" / "))}
-    if not (wanted and fitting):
-        known = {plain(part) for full in set(roads.names) for part in full.split(" / ")} - {""}
-        hint = suggest(wanted, known)
+    if (wanted := plain_name(name)) not in roads.named:
+        hint = suggest(wanted, roads.named)
         raise InputError(
             f"{where}: no road is called '{name}'; {hint if len(hint) < 200 else 'check the map'}"
         )
-    return [link for link, full in enumerate(roads.names) if full in fitting]
+    return list(roads.named[wanted])
