@@ -48,7 +48,7 @@ class Detection(StandardAgent):
         last_s = max(detector.rules.wildfire.state.time_s, sea.state.time_s if sea else -math.inf)
         if last_s <= self.node.unknown_gap_at_s:
             detector.rules.lose_track_of_time()
-        self._episodes = Episodes()
+        self._episodes = Episodes(store.get("next_episode", int) or 0)
         self._primed_until_s = self._precursor_s = -math.inf
         self._patterns_s = self.now_s
 
@@ -140,7 +140,8 @@ class Detection(StandardAgent):
             self.report_fault("report", None if place else "not sent, since its place is unknown")
             report = replace(report, place=place)
         if place and (news := self._episodes.news(report, place, self.now_s)):
-            self.save()  # It reaches the disk with the report.
+            self.node.store.put("next_episode", max(self._episodes.next_key, news[1] + 1))
+            self.save()  # Both reach the disk with the report.
             self.share(*news)
 
     def _save_patterns(self) -> None:

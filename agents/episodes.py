@@ -13,10 +13,10 @@ FLAMES_M, SMOKE_M = 600.0, 3000.0
 
 
 class Episodes:
-    def __init__(self) -> None:
+    def __init__(self, next_key: int) -> None:
         # Its own reports, which count as made only once they come back signed, and the answers.
         self.held = Held()
-        self.next_key = 0
+        self.next_key = next_key  # Never reused, so that no old answer can fit a new episode.
 
     def note_own(self, heard: Heard[Report], now_s: float) -> None:
         self.held.add(heard, now_s)

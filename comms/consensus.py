@@ -4,7 +4,8 @@ A verdict is a pure function of the records held, so nodes that hold the same on
 partitions decide alone and merge when they meet.
 """
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated
 
 import msgspec
@@ -32,10 +33,13 @@ def judge(
     sightings: Iterable[Sighting],
     now_s: float,
     settings: ConsensusSettings,
-    answers: Iterable[Heard[Shared]] = (),
+    answers: Sequence[Heard[Shared]] = (),
 ) -> tuple[Verdict, ...]:
     """`answers` are dismissals, planned burns and acknowledgements."""
     answered = Answers(answers, now_s)
+    # One of unknown age is not passed on, so it must not hush here what others are alarmed by.
+    dated = [answer for answer in answers if answer.sent_s > -math.inf]
+    current = answered if len(dated) == len(answers) else Answers(dated, now_s)
     ordered = sorted(sightings, key=lambda sighting: (sighting.origin, sighting.key))
     verdicts = []
     for hazard in Hazard:
@@ -43,7 +47,7 @@ def judge(
         relevant = [s for s in ordered if s.message.hazard is hazard]
         live = [s for s in relevant if now_s < s.expires_s]
         for cluster in _clusters(live, radius_m):
-            verdicts.append(_verdict(cluster, _level(cluster, settings.witnesses), answered))
+            verdicts.append(_verdict(cluster, _level(cluster, settings.witnesses), current))
         # Expired reports show only where no live one has taken over.
         expired = [s for s in relevant if s.expires_s <= now_s]
         for cluster in _clusters(expired, radius_m):

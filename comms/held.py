@@ -1,5 +1,6 @@
 """What an agent has heard, kept by the ledger's rules, so that all nodes keep the same."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from typing import Any, TypeVar
@@ -27,7 +28,8 @@ class Held:
         own = self._kinds[kind].setdefault(heard.origin, {})
         own[heard.key] = heard, max(heard.expires_s, now_s) + kind.recalled_s
         if len(own) > kind_of(kind).records_max:
-            del own[min(own, key=lambda key: (own[key][0].version, key))]
+            held = (heard for heard, _ in own.values())
+            del own[min(held, key=lambda h: (h.sent_s > -math.inf, h.version, h.key)).key]
 
     def of(self, kind: type[S]) -> list[Heard[S]]:
         return [heard for own in self._kinds[kind].values() for heard, _ in own.values()]

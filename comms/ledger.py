@@ -67,6 +67,8 @@ class Ledger:
             if len(peers) < kind.records_max:
                 return None
             rival = self.entries[min(peers, key=self._seniority)]
+            if rival.sent_s == -math.inf:
+                return None
         # Anybody can forge an unsigned version, so it counts only while its record lives.
         lapsed = not kind.signers and rival.expires_s <= now_s
         return None if lapsed or record.rank > rival.record.rank else rival
@@ -102,6 +104,7 @@ class Ledger:
     def forget(self, origins: Set[NodeId]) -> None:
         for slot in [slot for slot in self.entries if slot[1] in origins]:
             self._remove(slot)
+        self._list_expiries()
 
     def correct_age(self, entry: Entry, sent_s: float) -> bool:
         """Believe a younger copy, but let nothing live past first receipt plus its lifetime."""
@@ -159,8 +162,10 @@ class Ledger:
         new = [e for e in self._newest if e.fingerprint in self.live]
         return [*[(e.fingerprint ^ e.replaced, e) for e in new], *[(n, None) for n in ending]]
 
-    def _seniority(self, slot: Slot) -> tuple[int, Slot]:
-        return self.entries[slot].record.version, slot
+    def _seniority(self, slot: Slot) -> tuple[bool, int, Slot]:
+        """A record of unknown age is never passed on, so it must not push out one that is."""
+        entry = self.entries[slot]
+        return entry.sent_s > -math.inf, entry.record.version, slot
 
     def _remove(self, slot: Slot) -> None:
         entry = self.entries.pop(slot)
@@ -179,9 +184,12 @@ class Ledger:
             self._replacements[entry.fingerprint ^ entry.replaced] = entry
         self._newest.append(entry)
         if len(self._expiries) > 2 * len(self.live) + 64:
-            self._expiries = sorted((e.expires_s, n) for n, e in self.live.items())
+            self._list_expiries()
         else:
             heapq.heappush(self._expiries, (entry.expires_s, entry.fingerprint))
+
+    def _list_expiries(self) -> None:
+        self._expiries = sorted((e.expires_s, n) for n, e in self.live.items())
 
     def _retire(self, entry: Entry) -> bool:
         if was_live := self.live.get(entry.fingerprint) is entry:

@@ -66,11 +66,13 @@ def decides_verdicts(entry: Entry) -> bool:
     return entry.kind is REPORT or entry.kind.signers == {Role.OPERATOR}
 
 
-def _precedence(pending: Pending) -> tuple[Tier, bool, float]:
+def _precedence(pending: Pending) -> tuple[Tier, bool, float, bool]:
     """What decides a verdict goes first. An origin may hold many more records of other kinds."""
     entry, tier = pending.entry, pending.tier
     # In a backlog the newest alert goes first: the hazard of the older ones is likely known.
-    return tier, not decides_verdicts(entry), -entry.sent_s if tier is Tier.FRESH else pending.due_s
+    turn_s = -entry.sent_s if tier is Tier.FRESH else pending.due_s
+    # Who catches up hears a dismissal before its report, and so sounds no siren in between.
+    return tier, not decides_verdicts(entry), turn_s, entry.kind is REPORT
 
 
 class Outbox:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tocsin.comms.kinds import REPORT
-from tocsin.runtime.messages import Episode, Level, Report
+from tocsin.runtime.messages import Episode, Report
 from tocsin.sim.faults.audit import Audit, Check
 from tocsin.sim.harness import Probe, Testbed
 
@@ -88,6 +88,7 @@ def _reports_held(probe: Probe) -> dict[Episode, int]:
 
 
 def _beliefs(probe: Probe) -> list[str]:
-    """A node that never held a report while it lived is not sent it, so `stale` may differ."""
-    current = (verdict for verdict in probe.hazards if verdict.level is not Level.STALE)
+    """A node that never held a report while it lived is not sent it, so the past may differ."""
+    live = _reports_held(probe).keys()
+    current = (verdict for verdict in probe.hazards if live & set(verdict.episodes))
     return sorted(f"{v.hazard} {v.level} by {v.witnesses} {v.answered_by}".strip() for v in current)

@@ -28,6 +28,9 @@ FOUND = {
     440: "stuck sensors crashed imputation",
     644: "a report relayed as old, then corrected, was never repaired",
     926: "asking for a planned burn left no airtime to send it",
+    1203: "a boot loop's stale reports pushed out a live one",
+    1698: "an acknowledgement of unknown age held on one node alone",
+    1786: "a revocation left expiries behind",
 }
 PLANTED = [
     (Check.LOST_ALERT, Store, "add_alert", lambda *_: None),
