@@ -73,8 +73,9 @@ class Answers:
         """A burn counts as one, so that an earlier acknowledgement cannot hush its escape."""
         versions = [heard.version for sighting in cluster for _, heard in self._covers_of(sighting)]
         for burn in self._burns if cluster[0].message.hazard is Hazard.WILDFIRE else ():
-            circle = burn.message
-            if any(circle.place.distance_m(place_of(s)) <= circle.radius_m for s in cluster):
+            circle, live = burn.message, self._now_s < burn.expires_s
+            nearest_m = min(circle.place.distance_m(place_of(s)) for s in cluster)
+            if live and nearest_m <= circle.radius_m:
                 versions.append(burn.version)
         return max(versions, default=0)
 

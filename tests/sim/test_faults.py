@@ -31,6 +31,7 @@ FOUND = {
     1203: "a boot loop's stale reports pushed out a live one",
     1698: "an acknowledgement of unknown age held on one node alone",
     1786: "a revocation left expiries behind",
+    2901: "a burn relayed as old voided an acknowledgement on some nodes",
 }
 PLANTED = [
     (Check.LOST_ALERT, Store, "add_alert", lambda *_: None),
