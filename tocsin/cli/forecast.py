@@ -78,6 +78,8 @@ def forecast(
             raise InputError(f"--at {at}: the log has no event before that time")
         progress(0.6)
         live = load_zones(sources)[0]
+        if (old_days := (now_s - forecaster.events.time_s[-1]) // 86_400) >= 7:
+            notes.append(f"The log ends {old_days:,.0f} days earlier, so only its habits count.")
         forecaster.add_zones(live.zones, now_s)
         notes += [*live.problems, *_take_decisions(forecaster, decisions, reading["state"])]
         risks = forecaster.predict(now_s, live.zones)

@@ -40,7 +40,7 @@ async function loadGround() {
   groundOf = board.network.id;
   atlas.ground = await call("ground");
   byId("roads").replaceChildren(...(atlas.ground.names ?? []).map((value) => html("option", { value })));
-  byId("credit").textContent = atlas.ground.lines ? "Roads © OpenStreetMap contributors" : "";
+  byId("credit").textContent = atlas.ground.lines ? "Any OpenStreetMap roads: © OpenStreetMap contributors" : "";
   if (atlas.ground.lines || atlas.ground.picture) atlas.build();
 }
 
