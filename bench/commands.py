@@ -63,6 +63,10 @@ def evacuate(files: Inputs, scale: int) -> Case:
     return Case("agents.evacuation.plan:plan_evacuation", arguments)
 
 
+def faults(files: Inputs, scale: int) -> Case:
+    return Case("", f"--runs {2 * scale} --processes 1")
+
+
 def init(files: Inputs, scale: int) -> Case:
     arguments = f"{files.sites(30 * scale)} --mqtt 127.0.0.1 --out {files.out}"
     return Case("agents.deploy.provision:provision", arguments)
@@ -109,7 +113,7 @@ def _junctions_a_side(scale: int) -> int:
 
 
 CASES = (
-    *(sim, scenario, place, size, sweep, evacuate, init),
+    *(sim, scenario, place, size, sweep, evacuate, faults, init),
     *(alert, route, forecast, detect, impute, mine, train),
 )
 
@@ -150,6 +154,7 @@ def errands(scale: int) -> Iterator[Figure]:
             "alert send": f"evacuate --number 1 --area Ridge --at 39,-121 {key} --via {node}",
             "road": f"close 39,-121 --roads {files.roads(32)} {key} --via {node}",
             "feedback": f"site-2 --pm25 180 {key} --via {node}",
+            "observe": f"{node} road_blocked --at 39,-121",
             "mesh rekey": f"{town} --retire site-1 --via {node}",
             "update": f"{town} --config {changes} --via {node}",
         }
