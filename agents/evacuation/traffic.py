@@ -1,18 +1,21 @@
 """The traffic model that every plan is judged in: one first-in, first-out queue for each link."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from tocsin.agents.evacuation.roads import Array, Indexes, Roads
+from tocsin.agents.evacuation.roads import Array, Indexes
 from tocsin.agents.evacuation.town import Route, Town
 
 OUT = -1  # In place of a link, at the end of a route.
+
+Steps = NDArray[np.int32]  # The links of several routes, each closed by `OUT`.
 
 
 @dataclass(frozen=True)
@@ -44,19 +47,53 @@ class Traffic:
 def drive(town: Town, routes: Sequence[Route]) -> Traffic:
     """Queues take no room, so a full road does not block the one behind it."""
     route_of = np.repeat(np.arange(len(routes)), [route.vehicles for route in routes])
-    paths = [np.array((*route.links, OUT)) for route in routes]
+    paths = [np.array((*route.links, OUT), np.int32) for route in routes]
+    order = _upstream_first(_joined(paths), len(town.roads.tail))
     # All journeys end to end: each step is one vehicle on one link.
-    link_at = np.concatenate([np.empty(0, np.intp), *(paths[n] for n in route_of.tolist())])
+    link_at = _joined(paths[route] for route in route_of.tolist())
     lasts = np.flatnonzero(link_at == OUT)
     homes = np.array([route.origin for route in routes], np.intp)[route_of]
-    entered_s = np.repeat(_departures_s(town, homes), np.diff(lasts, prepend=-1))
-    load, delay_s = _queue(town.roads, link_at, entered_s)
+    queues = _Queues(town, link_at, _departures_s(town, homes).repeat(np.diff(lasts, prepend=-1)))
+    for links in order:
+        queues.settle(links)
 
-    late = np.flatnonzero(entered_s[1:] > np.append(town.unsafe_s, np.inf)[link_at[:-1]])
+    late = np.flatnonzero(queues.late)
     caught, first = np.unique(lasts.searchsorted(late), return_index=True)
     late_on = np.full(len(lasts), -1)
     late_on[caught] = link_at[late[first]]
-    return Traffic(route_of, entered_s[lasts], late_on, load, delay_s)
+    return Traffic(route_of, queues.entered_s[lasts], late_on, queues.load, queues.delay_s)
+
+
+class _Queues:
+    """Works out when each step is entered, given the first of each journey."""
+
+    def __init__(self, town: Town, link_at: Steps, entered_s: Array) -> None:
+        count = len(town.roads.tail)
+        self.entered_s, self.late = entered_s, np.zeros(len(link_at), bool)
+        self._town, self._link_at = town, link_at
+        ends = np.bincount(link_at + 1, minlength=count + 1).cumsum()
+        self.load, self.delay_s = np.diff(ends), np.zeros(count)
+        self._steps_on = np.split(link_at.argsort(kind="stable"), ends)[1:]
+        self._stale = np.ones(count + 1, bool)  # The last is for `OUT`.
+
+    def settle(self, links: list[int]) -> None:
+        """A time depends only on earlier ones, so going round a loop again must settle it."""
+        while self._stale[links].any():
+            for link in links:
+                if self._stale[link]:
+                    self._discharge(link)
+
+    def _discharge(self, link: int) -> None:
+        roads, entered_s, steps = self._town.roads, self.entered_s, self._steps_on[link]
+        steps = steps[entered_s[steps].argsort(kind="stable")]
+        through_s = entered_s[steps] + roads.travel_s[link]
+        # Each leaves when it is through, or a headway after the one before.
+        less_headways_s = through_s - np.arange(len(steps)) / roads.vehicles_per_s[link]
+        waits_s = np.maximum.accumulate(less_headways_s) - less_headways_s
+        left_s, onward = through_s + waits_s, steps + 1
+        self._stale[self._link_at[onward[entered_s[onward] != left_s]]] = True
+        self._stale[link], entered_s[onward] = False, left_s
+        self.delay_s[link], self.late[steps] = waits_s.sum(), left_s > self._town.unsafe_s[link]
 
 
 def _departures_s(town: Town, homes: Indexes) -> Array:
@@ -67,53 +104,29 @@ def _departures_s(town: Town, homes: Indexes) -> Array:
     return town.departure_s(number + (np.cumsum(town.vehicles) - town.vehicles)[homes])
 
 
-def _queue(roads: Roads, link_at: Indexes, entered_s: Array) -> tuple[Indexes, Array]:
-    """Work out `entered_s` for all but first steps. Returns each link's load and delay."""
-    load = np.bincount(link_at + 1, minlength=len(roads.tail) + 1)[1:]
-    by_link = np.argsort(link_at, kind="stable")[len(link_at) - load.sum() :]
-    ends, delay_s = np.cumsum(load), np.zeros(len(load))
-    stale = np.ones(len(load) + 1, bool)  # The last is for `OUT`.
-
-    def discharge(link: int) -> None:
-        steps = by_link[ends[link] - load[link] : ends[link]]
-        steps = steps[entered_s[steps].argsort(kind="stable")]
-        through_s = entered_s[steps] + roads.travel_s[link]
-        # Each leaves when it is through, or a headway after the one before.
-        headways_s = np.arange(len(steps)) / roads.vehicles_per_s[link]
-        alone_s = through_s - headways_s
-        waits_s = np.maximum.accumulate(alone_s) - alone_s
-        delay_s[link], left_s = waits_s.sum(), through_s + waits_s
-        onward = steps + 1
-        stale[link_at[onward[entered_s[onward] != left_s]]] = True
-        entered_s[onward], stale[link] = left_s, False
-
-    for links in _upstream_first(link_at, _farthest_first(link_at, load), len(load)):
-        # A time depends only on earlier ones, so going round a loop again must settle it.
-        while stale[links].any():
-            for link in links:
-                if stale[link]:
-                    discharge(link)
-    return load, delay_s
+def _joined(paths: Iterable[Steps]) -> Steps:
+    return np.concatenate([np.empty(0, np.int32), *paths])
 
 
-def _farthest_first(link_at: Indexes, load: Indexes) -> Indexes:
-    """The links in use, by the mean number still to drive. In that order a loop settles soonest."""
-    used, lasts = np.flatnonzero(load), np.flatnonzero(link_at == OUT)
-    to_go = np.repeat(lasts, np.diff(lasts, prepend=-1)) - np.arange(len(link_at))
-    return used[np.argsort(-np.bincount(link_at + 1, to_go)[used + 1] / load[used])]
-
-
-def _upstream_first(link_at: Indexes, used: Indexes, count: int) -> Iterator[list[int]]:
-    """Links one at a time, or together where routes feed each other in a loop."""
+def _upstream_first(link_at: Steps, count: int) -> list[list[int]]:
+    """The links in use, one at a time, or together where routes feed each other in a loop."""
     turning = (link_at[:-1] != OUT) & (link_at[1:] != OUT)
     turns = (link_at[:-1][turning], link_at[1:][turning])
     feeds = csr_array((turning[turning], turns), shape=(count, count))
     group = connected_components(feeds, connection="strong")[1]
-    members, order = defaultdict(list), TopologicalSorter[int]()
+    members, order, used = defaultdict(list), TopologicalSorter[int](), _farthest_first(link_at)
     for link, number in zip(used.tolist(), group[used].tolist(), strict=True):
         members[number].append(link)
         order.add(number)
     for before, after in group[np.transpose(feeds.nonzero())].tolist():
         if before != after:
             order.add(after, before)
-    return (members[number] for number in order.static_order())
+    return [members[number] for number in order.static_order()]
+
+
+def _farthest_first(link_at: Steps) -> Indexes:
+    """The links in use, by the mean number still to drive. In that order a loop settles soonest."""
+    lasts, routes = np.flatnonzero(link_at == OUT), np.bincount(link_at + 1)[1:]
+    to_go = lasts.repeat(np.diff(lasts, prepend=-1)) - np.arange(len(link_at))
+    used = np.flatnonzero(routes)
+    return used[np.argsort(-np.bincount(link_at + 1, to_go)[1:][used] / routes[used])]
