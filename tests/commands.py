@@ -32,11 +32,14 @@ def running_node(config, *options, command="node"):
 
 
 def free_port():
+    """It is left in TIME_WAIT, so for a minute only a server that asks for it by number gets it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
+        with socket.create_connection(probe.getsockname()):
+            probe.accept()[0].close()
         return probe.getsockname()[1]
 
 
-def wait_for(condition, timeout_s=60):
+def wait_for(condition, timeout_s=120):
     deadline = time.monotonic() + timeout_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"

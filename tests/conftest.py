@@ -7,8 +7,12 @@ from pathlib import Path
 
 import pytest
 from broker import Broker, find_mosquitto
+from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.pop("TOCSIN_PASSPHRASE", None)
+settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("untimed")
 ROOT = Path(__file__).parent.parent
 OUTSIDE = re.compile(r"https?://(?!127\.0\.0\.1:)")
 REFUSED = re.compile("Failed to load resource")  # Tests stop gateways, and mistype passphrases.

@@ -95,7 +95,7 @@ def town(tmp_path, broker):
     def status(number):
         with suppress(InputError):
             return read_status(tmp_path / f"state/{number}")
-        return {"hazards": [], "neighbours": [], "faults": {}}
+        return {"hazards": [], "neighbours": [], "drill_results": []}
 
     with stack:
         yield SimpleNamespace(
@@ -249,7 +249,7 @@ def test_a_warden_works_a_night_from_a_phone(town, broker, page, tmp_path):
     gateway.terminate()
     assert gateway.wait() == 0
     expect(headline).to_contain_text("No connection")
-    wait_for(lambda: topics[f"{root}/gateway"] == b"offline")
+    wait_for(lambda: topics.get(f"{root}/gateway") == b"offline")
     town.start(1, options=options, command="gateway")
     expect(headline).to_have_text("No alarm")
     log = page.request.get(f"{url}export/events.csv").text()
@@ -297,6 +297,7 @@ def test_a_drill_and_a_fire_reach_a_phone_with_no_gateway_about(town, tmp_path):
     drill = subprocess.Popen(command, cwd=tmp_path, env=unlocked, stdout=subprocess.PIPE)
     town.stack.callback(drill.kill)
     wait_for(lambda: len(pages("EXERCISE. Tocsin drill")) >= 2 and len(posts) >= 3)
+    wait_for(lambda: [r["worked"] for r in town.status(2)["drill_results"]] == [True] * 4)
     radio.hear(b"ack", portnum=1, channel=1)
     outcome = json.loads(drill.communicate()[0])
     assert (drill.returncode, outcome["acknowledged_by"]) == (0, "!55667788")
@@ -307,10 +308,13 @@ def test_a_drill_and_a_fire_reach_a_phone_with_no_gateway_about(town, tmp_path):
     town.ignite(3)
     wait_for(lambda: pages(f"Wildfire near {MARKUP}: CONFIRMED") and 0 in dict(radio.texts))
     wait_for(lambda: (tmp_path / "relay").read_text() == "1" and len(pages("CONFIRMED")) >= 2)
+    url, token, text = wait_for(lambda: [p for p in posts if "CONFIRMED" in p[0].query])[0]
+    wait_for(lambda: any("CONFIRMED" in body for to, _, body in posts if to.path == "/fire.json"))
     radio.hear(b"ACK", portnum=1, channel=0)
     radio.hear(b"ACK going", portnum=1, channel=1)
-    wait_for(lambda: town.status(3)["hazards"][0]["answered_by"] == "!55667788 via hall")
-    url, token, text = wait_for(lambda: [p for p in posts if "CONFIRMED" in p[0].query])[0]
+    wait_for(
+        lambda: [h["answered_by"] for h in town.status(3)["hazards"]] == ["!55667788 via hall"]
+    )
     assert parse_qs(url.query) == {
         "title": [f"Wildfire near {MARKUP}: CONFIRMED."],
         "priority": ["5"],

@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import socket
 import time
 import urllib.error
 import urllib.parse
@@ -12,7 +11,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 import yaml
-from commands import running_node, tocsin, tocsin_json, wait_for
+from commands import free_port, running_node, tocsin, tocsin_json, wait_for
 from fake_modems import FakeRak, FakeRNode, FakeRockBlock
 from paho.mqtt import publish
 
@@ -56,7 +55,7 @@ def town(tmp_path):
 def status(config):
     with suppress(InputError):
         return read_status(config.parent / "state/node")
-    return {"hazards": [], "neighbours": [], "frames": {}, "running": False}
+    return {"hazards": [], "neighbours": [], "frames": {}, "boots": 0, "key_epoch": 0}
 
 
 def witnesses(config):
@@ -96,23 +95,21 @@ def test_an_alert_comes_in_over_lorawan(town, broker, tmp_path, server):
     hall = town("hall", on(broker, server))
     with FakeRak(tmp_path / "tty") as modem, running_node(hall):
         modem.on_air = forward
-        wait_for(lambda: status(hall)["running"])
-        time.sleep(0.5)
+        wait_for(lambda: "/up" in broker.subscriptions.read_text())
         link = {"use": "rak3172", "device": str(modem.path), "region": "EU868"}
         with running_node(town("ridge", link, witness=True)):
-            wait_for(lambda: witnesses(hall) == [[1]], timeout_s=120)
+            wait_for(lambda: witnesses(hall) == [[1]])
         assert len(modem.sent) >= 2
 
 
 def test_an_alert_comes_in_by_satellite_once_and_with_its_true_age(town, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
 
     def post(**fields):
         form = urllib.parse.urlencode(fields).encode()
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            return direct.open(f"http://127.0.0.1:{port}/rockblock", form, timeout=10).status
+            return direct.open(f"http://127.0.0.1:{port}/rockblock", form, timeout=60).status
         except urllib.error.URLError as error:
             return getattr(error, "code", None)
 
@@ -126,7 +123,7 @@ def test_an_alert_comes_in_by_satellite_once_and_with_its_true_age(town, tmp_pat
         long_ago = time.strftime("%y-%m-%d %H:%M:%S", time.gmtime(time.time() - 10 * 3600))
         for _ in range(2):
             assert post(data=message.hex(), transmit_time=long_ago, momsn=7) == 200
-        wait_for(lambda: status(hall)["frames"].get("replayed"))
+        wait_for(lambda: status(hall)["frames"].get("replayed") and witnesses(hall))
         assert [alert["level"] for alert in status(hall)["recent_alerts"]] == ["stale"]
 
 

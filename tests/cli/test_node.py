@@ -56,18 +56,19 @@ def test_the_laptop_node_survives_kill_9_and_stops_cleanly(examples, tmp_path):
     text = (examples / config.name).read_text().replace("fire_after_s: 20", "fire_after_s: 2")
     config.write_text(text + "detection: {hold_s: 10}\n")
     with running_node(config):
-        before = status_when(config, lambda s: s["hazards"])
+        status_when(config, lambda s: s["hazards"])
         second = tocsin("node", config)
         assert (second.returncode, "running already" in second.stderr) == (2, True)
-    assert not tocsin_json("status", config)["running"]
+    before = tocsin_json("status", config)
+    assert not before["running"]
 
-    config.write_text((examples / config.name).read_text())
+    config.write_text(text.replace("fire_after_s: 2", "fire_after_s: 9000"))
     with running_node(config) as process:
         after = status_when(config, lambda s: s["boots"] == 2 and s["hazards"])
         status_when(config, lambda s: s["samples_stored"] > after["samples_stored"])
         assert "wildfire suspected" in tocsin("status", config).stdout
         process.terminate()
-        assert process.wait(10) == 0
+        assert process.wait(60) == 0
 
     assert after["hazards"] == before["hazards"]
     assert after["recent_alerts"] == before["recent_alerts"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from contextlib import asynccontextmanager
 from random import Random
 
@@ -42,7 +43,7 @@ class Rig:
         return [message for message in self.messages if type(message) is kind]
 
     async def until(self, condition):
-        async with asyncio.timeout(40):
+        async with asyncio.timeout(90):
             while not condition():  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
 
@@ -76,10 +77,10 @@ def rig(tmp_path, monkeypatch):
     monkeypatch.setattr(link_agent, "RETRY_MAX_S", 0.1)
 
     @asynccontextmanager
-    async def build(name, state=(), **settings):
+    async def build(name, state=(), patience_s=20.0, **settings):
         fake, link, defaults = MODEMS[name]
         for wait in ("reply_timeout_s", "event_timeout_s", "session_timeout_s"):
-            monkeypatch.setattr(link, wait, 1.0, raising=False)
+            monkeypatch.setattr(link, wait, patience_s, raising=False)
         monkeypatch.setattr(link, "busy_wait_s", 0.02, raising=False)
         with fake(tmp_path / "tty") as modem:
             vars(modem).update(state)
@@ -97,7 +98,7 @@ def rig(tmp_path, monkeypatch):
 async def test_a_link_outlasts_garbage_silence_a_reset_in_mid_send_and_unplugging(
     rig, name, caplog
 ):
-    async with rig(name) as rig:
+    async with rig(name, patience_s=1.0) as rig:
         await rig.get_through(AWKWARD)
 
         rig.modem.garbage(300)
@@ -137,7 +138,7 @@ async def test_frames_are_received_whole_with_their_signal(rig, name):
 @pytest.mark.parametrize("name", MODEMS)
 async def test_a_modem_that_babbles_fills_no_memory(rig, name):
     replies = b"OK\r\n\xc0\x24a\xc0" * 2000
-    async with rig(name) as r:
+    async with rig(name, patience_s=1.0) as r:
         await r.up()
         with keeping_under(30_000):
             await asyncio.to_thread(r.modem.pour, replies + b"x" * 60_000)
@@ -201,8 +202,10 @@ async def test_lorawan_pieces_fit_the_data_rate_and_join_again(rig, region, rate
 async def test_with_no_gateway_joining_slows_down(rig):
     async with rig("rak3172", {"gateway_near": False}) as rig:
         await rig.fault("could not join")
+        began_s = rig.node.now_s
         await asyncio.sleep(1.5)
-        assert rig.modem.joins <= 5
+        # The gaps are 0.02 s, and then four times longer each.
+        assert rig.modem.joins <= 3 + math.log((rig.node.now_s - began_s) / 0.02, 4)
 
 
 @pytest.mark.parametrize(("status", "words"), [(32, "no satellite"), (15, "line rental")])

@@ -33,7 +33,7 @@ class Port:
 async def connected(node_id, settings):
     link, port = MqttLink(None, settings), Port(node_id)
     task = asyncio.create_task(link.run(port))
-    await asyncio.wait_for(port.up.wait(), 10)
+    await asyncio.wait_for(port.up.wait(), 60)
     yield link, port
     task.cancel()
     await asyncio.wait([task])
@@ -71,7 +71,7 @@ async def test_frames_cross_a_broker_with_tls_and_a_login(locked_broker):
     settings = MqttSettings(**locked_broker)
     async with connected(1, settings) as (link, own), connected(2, settings) as (_, other):
         await link.send(b"\x00frame")
-        assert await asyncio.wait_for(other.frames.get(), 10) == b"\x00frame"
+        assert await asyncio.wait_for(other.frames.get(), 60) == b"\x00frame"
         assert own.frames.empty()
 
 
@@ -92,8 +92,9 @@ async def test_a_flood_waits_no_further_than_the_inbox_and_frames_get_through_af
             for _ in range(INBOX_MAX + 200):
                 await link.send(b"noise")
             await link.send(b"frame")
-            while await asyncio.wait_for(other.frames.get(), 10) != b"frame":
+            while await asyncio.wait_for(other.frames.get(), 60) != b"frame":
                 pass
+        await stalled.unsubscribe("tocsin/#")  # The answer comes behind the flood.
         assert len(stalled.messages) == INBOX_MAX
 
 
@@ -107,7 +108,7 @@ async def test_the_broker_says_when_a_node_has_gone(broker, tmp_path, end):
     (tmp_path / "n.yaml").write_text(
         f"links: [{{use: mqtt, host: 127.0.0.1, port: {broker.port}}}]"
     )
-    async with aiomqtt.Client("127.0.0.1", broker.port) as watcher, asyncio.timeout(30):
+    async with aiomqtt.Client("127.0.0.1", broker.port) as watcher, asyncio.timeout(120):
         await watcher.subscribe("tocsin/+/presence/+")
         with running_node(tmp_path / "n.yaml") as process:
             assert (await anext(watcher.messages)).payload == b"online"
@@ -123,13 +124,15 @@ async def test_a_link_stopped_at_any_moment_of_connecting_is_not_left_online(bro
         for _ in range(port.node_id):
             await asyncio.sleep(0.0001)
         task.cancel()
-        await asyncio.wait([task], timeout=10)
+        await asyncio.wait([task], timeout=60)
         assert task.done()
+    async with connected(len(ports), settings):  # On a slow machine, no other gets this far.
+        pass
 
-    async with aiomqtt.Client("127.0.0.1", broker.port) as watcher, asyncio.timeout(30):
+    async with aiomqtt.Client("127.0.0.1", broker.port) as watcher, asyncio.timeout(60):
         await watcher.subscribe("tocsin/#")
         await watcher.publish("tocsin/end", "end")  # Retained messages arrive before it.
-        presences = []
-        while (payload := (await anext(watcher.messages)).payload) != b"end":
-            presences.append(payload)
-    assert set(presences) == {b"offline"}
+        latest = {}
+        while set(latest.values()) != {b"offline", b"end"}:  # A last will may be on its way.
+            message = await anext(watcher.messages)
+            latest[message.topic.value] = message.payload

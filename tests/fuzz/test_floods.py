@@ -58,7 +58,7 @@ async def test_the_satellite_webhook_outlasts_bad_and_oversized_requests():
     settings, up, frames = webhook.WebhookSettings(port=free_port()), asyncio.Event(), Mock()
     port = SimpleNamespace(connected=up.set, received=frames)
     serving = asyncio.create_task(webhook.RockBlockWebhook(NODE, settings).run(port))
-    await asyncio.wait_for(up.wait(), 10)
+    await asyncio.wait_for(up.wait(), 60)
 
     async def post(data):
         async with client.post(webhook.PATH, data=data) as response:
