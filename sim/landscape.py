@@ -174,7 +174,9 @@ def _read(
     if (cells := round(size_m / CELL_M)) < 2:
         raise InputError(f"{fuel[0]}: covers next to no ground; check its crs")
     low, high = (origin.moved(*[side * cells * CELL_M / 2] * 2) for side in (-1, 1))
-    grid = rasterio.transform.from_bounds(low.lon, low.lat, high.lon, high.lat, cells, cells)
+    half_deg = (high.lon - low.lon) % 360 / 2  # Not wrapped at the date line.
+    west, east = origin.lon - half_deg, origin.lon + half_deg
+    grid = rasterio.transform.from_bounds(west, low.lat, east, high.lat, cells, cells)
     heights_m = resample(*elevation, Resampling.bilinear)
     if settings.fuel_model:
         codes = np.full((cells, cells), settings.fuel_model, np.int16)

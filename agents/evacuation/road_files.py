@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from tocsin.agents.evacuation.roads import ROAD_CLASSES, Link, RoadClass, Roads
+from tocsin.agents.evacuation.roads import ROAD_CLASSES, Link, RoadClass, Roads, car_access
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.files import read_bytes
 from tocsin.runtime.geo import Place
@@ -46,55 +46,30 @@ def _check_count(path: Path, links: int) -> None:
         raise InputError(f"{path}: over {LINKS_MAX:,} road links; {CUT_DOWN}")
 
 
-def _class_of(highway: str) -> str | None:
+def _class_of(tags: Mapping[str, Any]) -> str | None:
     """OSMnx writes the classes of joined ways as a list; the narrowest is what limits the road."""
-    words = re.findall(r"[a-z_]+", highway)
+    if car_access(tags) == "no" or tags.get("area") == "yes":
+        return None
+    words = re.findall(r"[a-z_]+", str(tags.get("highway", "road")))
     if {"motorway_link", "trunk_link"} & set(words):
         return "ramp"
     known = [name for word in words if (name := word.removesuffix("_link")) in ROAD_CLASSES]
     return min(known, key=ROAD_CLASSES.__getitem__, default=None)
 
 
-def osm_ways(path: Path, *keys: str, storage: str = "flex_mem") -> Iterator[Any]:
-    """The ways that have one of these tags, with their nodes' places kept in `storage`."""
-    import osmium
-
-    form = re.search(r"(osm(\.bz2|\.gz)?|pbf)$", path.name.lower())
-    file = osmium.io.File(str(path), form[0] if form else "")
-    places = osmium.NodeLocationsForWays(osmium.index.create_map(storage))
-    places.ignore_errors()
-    entities = osmium.osm.NODE | osmium.osm.WAY
-    if path.suffix.lower() == ".osm":  # Overpass may list the nodes after their ways.
-        with osmium.io.Reader(file, osmium.osm.NODE) as nodes:
-            osmium.apply(nodes, places)
-        entities = osmium.osm.WAY
-    reader = osmium.FileProcessor(file, entities).with_filter(places)
-    reader.with_filter(osmium.filter.EntityFilter(osmium.osm.WAY))
-    yield from reader.with_filter(osmium.filter.KeyFilter(*keys))
-
-
-def osm_place(node: Any) -> Place | None:
-    """An extract may lack the nodes that lie outside it. Osmium keeps none with a negative id."""
-    if node.location.valid():
-        return Place(node.lat, node.lon)
-    if node.ref < 0:
-        raise ValueError("what was drawn in an editor needs `osmium sort`, then `osmium renumber`")
-    return None
-
-
 def _osm_links(path: Path) -> Iterator[Link]:
-    import osmium
+    from tocsin.agents.evacuation.osm import UNREADABLE, OsmFile
 
     ways = []
     try:
-        for way in osm_ways(path, "highway"):
-            road_class = _class_of(way.tags["highway"])
-            if road_class and way.tags.get("area") != "yes":
-                nodes = [(node.ref, osm_place(node)) for node in way.nodes]
+        file = OsmFile(path)
+        for way in file.ways("highway"):
+            if road_class := _class_of(way.tags):
+                nodes = [(node.ref, file.place(node)) for node in way.nodes]
                 name = way.tags.get("name") or way.tags.get("ref", "")
                 ways.append((nodes, road_class, name, _directions(way.tags)))
                 _check_count(path, len(ways))
-    except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+    except UNREADABLE as error:
         raise InputError(f"{path}: not readable as OpenStreetMap: {error}") from None
 
     uses = Counter(ref for nodes, *_ in ways for ref, _ in nodes)
@@ -148,7 +123,7 @@ def _graphml_links(path: Path) -> Iterator[Link]:
         raise InputError(f"{path}: not readable as GraphML: {error}") from None
     places = {key: _place_of(path, key, data) for key, data in graph.nodes(data=True)}
     for tail, head, data in graph.edges(data=True):
-        if road_class := _class_of(str(data.get("highway", "road"))):
+        if road_class := _class_of(data):
             pairs = _LON_LAT.findall(str(data.get("geometry", "")))
             bends = [Place(float(lat), float(lon)) for lon, lat in pairs if abs(float(lat)) <= 90]
             if bends and bends[0].distance_m(places[tail]) > bends[-1].distance_m(places[tail]):

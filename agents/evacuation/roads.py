@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +48,12 @@ ROAD_CLASSES = {
     "living_street": RoadClass(300, 20),
     "service": RoadClass(300, 20),
 }
+
+
+def car_access(tags: Mapping[str, Any]) -> str | None:
+    """What the narrowest of OpenStreetMap's access tags says."""
+    keys = ("motorcar", "motor_vehicle", "vehicle", "access")
+    return next((str(tags[key]) for key in keys if key in tags), None)
 
 
 def plain_name(name: str) -> str:

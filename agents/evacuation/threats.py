@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from tocsin.agents.evacuation.roads import Array, Roads, nearest, plain_name, plane
 from tocsin.runtime.errors import InputError, suggest
 from tocsin.runtime.geo import Place
+from tocsin.runtime.logs.times import parse_time
 from tocsin.runtime.rasters import open_raster
 from tocsin.runtime.sites import PLACE_TITLES, place_columns, place_in, read_places
 from tocsin.runtime.tables import at_most, read_lines, read_rows, read_table, simplify
@@ -51,14 +52,33 @@ def _sightings(path: Path, start: str | None) -> tuple[list[Place], Array]:
     when = table.optional("arrival_min", "time", *_MINUTES, *_CLOCKS, like=_TIME_WORDS)
     if (minutes := table.column(*_MINUTES)) is not None:
         times = [table.number(line, cells, minutes) for line, cells, _ in rows]
+    elif when is not None and (dated := _dated_s([cells[when] for _, cells, _ in rows])):
+        if not (order_s := parse_time(start) if start else min(dated)):
+            raise InputError(f"--start {start}: {path} has dates, so write it as they are written")
+        times = [(time_s - order_s) / 60 for time_s in dated]
     elif when is not None:
         compact = "hhmm" in simplify(table.header[when])  # Elsewhere, 120 may be minutes.
         times = [_minutes(cells[when], f"{path}:{line}", compact) for line, cells, _ in rows]
-        order = _minutes(start, "--start") if start else min(times)
-        times = [(time - order + 360) % 1440 - 360 for time in times]  # Through midnight.
+        times = _after_order(times, _minutes(start, "--start") if start else None)
     else:
         times = [0.0] * len(rows)
     return [place for _, _, place in rows], 60 * np.array(times)
+
+
+def _dated_s(texts: list[str]) -> list[float] | None:
+    times_s = [time_s for text in texts if (time_s := parse_time(text))]
+    return times_s if len(times_s) == len(texts) else None
+
+
+def _after_order(clocks: list[float], order: float | None) -> list[float]:
+    """Minutes. The sightings may run through midnight: they begin after their longest pause."""
+    rising = np.unique(clocks)
+    first = float(rising[np.diff(rising, prepend=rising[-1] - 1440).argmax()])
+    since = [(clock - first) % 1440 for clock in clocks]
+    ordered = 0.0 if order is None else (order - first) % 1440
+    if ordered > (max(since) + 1440) / 2:  # Nearer to the first, before it, than to the last.
+        ordered -= 1440
+    return [minutes - ordered for minutes in since]
 
 
 def _minutes(text: str, where: str, compact: bool = True) -> float:

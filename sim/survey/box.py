@@ -26,9 +26,10 @@ class Box(NamedTuple):
             raise InputError(usage) from None
         if max(abs(y1), abs(y2)) > 90:
             x1, y1, x2, y2 = y1, x1, y2, x2
-        if not all(abs(x) <= 179.5 and abs(y) <= 85 for x, y in ((x1, y1), (x2, y2))):
+        if not all(abs(x) <= 180 and abs(y) <= 85 for x, y in ((x1, y1), (x2, y2))):
             raise InputError(usage)
-        box = cls(min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2))
+        west, east = sorted((x1, x2), reverse=abs(x1 - x2) > 180)  # It may span the date line.
+        box = cls(west, min(y1, y2), east, max(y1, y2))
         if not SIDE_MIN_M <= min(box.size_m) <= max(box.size_m) <= SIDE_MAX_M:
             wide_km, high_km = (side_m / 1000 for side_m in box.size_m)
             limits = f"{SIDE_MIN_M / 1000:g} to {SIDE_MAX_M / 1000:g} km"
@@ -42,7 +43,10 @@ class Box(NamedTuple):
 
     @property
     def centre(self) -> Place:
-        return Place((self.south + self.north) / 2, (self.west + self.east) / 2)
+        lon = (self.west + self.east) / 2
+        if self.east < self.west:
+            lon -= math.copysign(180, lon)
+        return Place((self.south + self.north) / 2, lon)
 
     @property
     def size_m(self) -> tuple[float, float]:
@@ -50,7 +54,8 @@ class Box(NamedTuple):
         return 2 * east_m, 2 * north_m
 
     def holds(self, lat: float, lon: float) -> bool:
-        return self.south <= lat <= self.north and self.west <= lon <= self.east
+        between = (lon - self.west) % 360 <= (self.east - self.west) % 360
+        return between and self.south <= lat <= self.north
 
     def widened(self, margin_m: float) -> "Box":
         return self._around(*(side_m / 2 + margin_m for side_m in self.size_m))

@@ -10,7 +10,8 @@ import networkx
 import osmium
 import shapely
 
-from tocsin.agents.evacuation.road_files import osm_place, osm_ways, read_links
+from tocsin.agents.evacuation.osm import UNREADABLE, OsmFile
+from tocsin.agents.evacuation.road_files import read_links
 from tocsin.agents.evacuation.roads import Link
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
@@ -44,7 +45,7 @@ def read_extract(
         with TemporaryDirectory() as folder:
             try:
                 buildings = _cut(path, box, Path(folder), progress)
-            except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
+            except UNREADABLE as error:
                 formats = "give .osm, .osm.bz2, .osm.pbf or .graphml"
                 raise InputError(f"{path}: not readable as a map: {error}; {formats}") from None
             try:
@@ -82,7 +83,8 @@ def _check(box: Box) -> str:
 def _cut(path: Path, box: Box, folder: Path, progress: Callable[[float], None]) -> list[Building]:
     """Writes `roads.osm.pbf`. Only ways reach Python, and all the nodes' places stay on disk."""
     around, near = box.widened(BEYOND_M), box.widened(WAY_MAX_M)
-    ways = osm_ways(path, "highway", "building", storage=f"sparse_file_array,{folder / 'places'}")
+    file = OsmFile(path)
+    ways = file.ways("highway", "building", storage=f"sparse_file_array,{folder / 'places'}")
     buildings, roads, places = [], [], dict[int, Place]()
     expected = path.stat().st_size * WAYS_PER_BYTE + 1
     for number, way in enumerate(ways):
@@ -92,7 +94,7 @@ def _cut(path: Path, box: Box, folder: Path, progress: Callable[[float], None]) 
         first = nodes[0].location if len(nodes) else None
         if not first or (first.valid() and not (near if road else box).holds(first.lat, first.lon)):
             continue
-        known = {node.ref: place for node in nodes if (place := osm_place(node))}
+        known = {node.ref: place for node in nodes if (place := file.place(node))}
         if road and any(around.holds(place.lat, place.lon) for place in known.values()):
             places |= known
             refs = [node.ref for node in nodes]

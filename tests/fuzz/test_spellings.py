@@ -53,7 +53,7 @@ def events(path):
         (closes_min, 'road,after_min\nMain St,"1,200"\nWest Rd,1300.5', 1200),
         (closes_min, "road;after (min)\nMain St;12,5 min", 12.5),
         (burns_min, f"lat,lon,Arrival time\n{HERE},1:30 PM", 90),
-        (burns_min, f"lat,lon,hhmm\n{HERE},5", 725),
+        (burns_min, f"lat,lon,hhmm\n{HERE},5", -715),
         (read_departures, "minutes,share\n10,25%\n30,100%", ([0, 600, 1800], [0, 0.25, 1])),
         (place, "lat,lon\n39.5° N,121.25° W", Place(39.5, -121.25)),
         (place, "x_m,y_m\n120.500,0", Place(0, 0).moved(120.5, 0)),
@@ -113,8 +113,7 @@ def test_a_map_from_overpass_or_an_editor_loses_no_road(tmp_path):
     (tmp_path / "A.OSM").write_text(re.sub("(<node.*?)(<way.*</way>)", r"\2\1", text))
     assert read_roads(tmp_path / "A.OSM").names == ROADS.names
     (tmp_path / "b.osm").write_text(text.replace('"5"', '"-5"'))
-    with pytest.raises(InputError, match="osmium renumber"):
-        read_roads(tmp_path / "b.osm")
+    assert read_roads(tmp_path / "b.osm").names == ROADS.names
 
 
 def test_times_with_the_day_first_are_noted_as_having_no_zone(tmp_path):

@@ -59,6 +59,7 @@ def polygon(rings: Any) -> BaseGeometry:
     if LONG_SIDE_DEG < np.abs(np.diff(closed[:, 0])).max() < 90:
         outline = outline.union(_enclosed(_along_great_circles(closed)))
     for hole in holes:
+        hole[:, 0] += 360 * np.round((shell[0, 0] - hole[0, 0]) / 360) * (shell[:, 0].max() > 180)
         if len(hole) >= 3 and (inner := shapely.Polygon(hole)).is_valid:
             # A ring that is not inside the first is a second part, written in the wrong place.
             inside = outline.contains(inner.representative_point())
