@@ -23,23 +23,38 @@ _DERIVED = _words("aqi", "std", "sd", "stdev", "sigma", "count", "raw", "rms", "
 _NOT_AIR = _words(
     *("panel", "water", "sea", "soil", "dew", "dewpoint", "internal", "int", "cpu", "board"),
     *("battery", "batt", "fuel", "box", "inlet", "filter", "wet", "apparent", "chill", "vapou?r"),
+    *("feels", "heat_index", "abs", "absolute", "specific"),
 )
+# Titles that name a quantity, but hold something else.
+_LOOKALIKES = {
+    "temperature": _NOT_AIR,
+    "humidity": _NOT_AIR,
+    "pressure": re.compile("vapou?r|tend"),
+    "water_level": _words("altitude", "elevation_above", "residual"),
+    "wave_height": _words("max(imum)?"),
+    "co": re.compile("co_2(_|$)"),
+}
 _QUANTITIES = {
-    "pm25": _words(r"(mc_?)?pm_?2[_p]?5(cf1|atm|[ab])?(?!_10(_|$)(?!min))"),
-    "pm10": _words(r"(mc_?)?pm_?10(p0)?(cf1|atm|[ab])?(?!_2_5)"),
-    "co": _words("co", "carbon_monoxide"),
-    "predicted_tide": _words("predicted", "predictions?"),
-    "water_level": _words(
-        *("water_?level", "sea_?level(?!_pres)", "wl", "tide", "verified", "preliminary"),
-        *("stage", "ga[u]?ge_height"),
+    "pm25": _words(r"(mc_?)?pm_?2[_p]?5(cf1|atm|[ab])?(?!_10(_|$)(?!min))", "pm02"),
+    # Adafruit's driver counts in tenths: its pm10_env is PM1.0.
+    "pm10": _words(
+        r"(mc_?)?pm_?10(p0)?(cf1|atm|[ab])?(?!_2_5|_env$|_standard$)", "pm100_(env|standard)"
     ),
-    "wave_height": _words("wvht", "hs", "hm0", "hsig", "swh", "wave_?height"),
+    "co": _words("co", "carbon_monoxide"),
+    "predicted_tide": _words("predicted", "predictions?", "astronomical"),
+    "water_level": _words(
+        *("water_?level", "(?<!at_)sea_?level(?!_pres)", "wl", "tide", "verified", "preliminary"),
+        *("stage", "ga[u]?ge_height", "(sea|water)_surface_height"),
+    ),
+    "wave_height": _words(
+        "wvht", "hs", "hm0", "hsig", "swh", "vhm0", "wave_?(significant_)?height"
+    ),
     "wave_period": _words("dpd", "tp", "(wave|peak)_?period"),
     "wind_direction": _words("wd", "wdir", "wind_?dir(ection)?"),
-    "wind_speed": _words("ws", "wspd", "wind_?speed", "wind(?=_m_s|_mph|_kt|$)"),
+    "wind_speed": _words("ws", "wspd", "wind_?sp(ee)?d", "wind(?=_m_s|_mph|_kt|$)"),
     "temperature": _words("(air_?)?temp(erature?)?[cf]?", "air_?t[cf]?", "atmp", "^a?t(?!_s$)"),
     "humidity": _words("rhx?", "(rel(ative)?_?)?hum(idity)?"),
-    "pressure": _words("pres(sure)?", "baro?", "barometer", "bp", "m?slp"),
+    "pressure": _words("(air)?pres(s|sure)?", "baro?", "barometer", "bp", "m?slp", "qnh"),
     "acceleration": _words("(heave_|vertical_|z_)?acc(el(eration)?)?(?!_[xy](_|$))z?", "^az"),
     "vehicle_count": _words("vehicles?"),
 }
@@ -53,7 +68,7 @@ _LENGTH = {
     "ft|feet|foot": 0.3048,
     "cm": 0.01,
     "mm": 0.001,
-    "inch(es)?": 0.0254,
+    "inch(es)?|^in$": 0.0254,
     "m|met(er|re)s?": 1,
 }
 _SCALES: dict[str, dict[str, float]] = {
@@ -70,7 +85,7 @@ _SCALES: dict[str, dict[str, float]] = {
         "kpa": 10,
         "pa": 0.01,
         "in_?hg": 33.8639,
-        "mm_?hg": 1.33322,
+        "mm_?hg|torr": 1.33322,
         "psia?": 68.9476,
         "dbar": 100,
         "(?<=_)bar": 1000,
@@ -82,6 +97,7 @@ _SCALES: dict[str, dict[str, float]] = {
     "wind_speed": {
         "mph|miles_hour": 0.44704,
         "kts?|kn|knots": 0.514444,
+        "ft_?s|fps": 0.3048,
         "km_?h|kph": 1 / 3.6,
         "m_?s|mps|met(er|re)s_second": 1,
     },
@@ -108,9 +124,7 @@ def quantity_of(title: str) -> str | None:
     quantity = next((name for name, rule in _QUANTITIES.items() if rule.search(simple)), None)
     if quantity != "vehicle_count" and _DERIVED.search(simple):
         return None
-    if quantity in ("temperature", "humidity") and _NOT_AIR.search(simple):
-        return None
-    return None if quantity == "pressure" and re.search("vapou?r|tend", simple) else quantity
+    return None if quantity in _LOOKALIKES and _LOOKALIKES[quantity].search(simple) else quantity
 
 
 def conversion(quantity: str, text: str) -> tuple[float, float] | None:

@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from datetime import UTC
 from functools import partial
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tocsin.runtime.errors import InputError, suggest
+from tocsin.runtime.logs.clock_change import unfold
 from tocsin.runtime.logs.log import DateOrder, LogOptions
 from tocsin.runtime.logs.times import (
     is_spreadsheet_day,
@@ -107,6 +109,10 @@ class Timeline:
             self.notes.append(f"'{self.titles[0]}' holds no dates, and is taken as seconds")
         elif not zone and any(_is_local(text, order) for order in orders):
             self.notes.append("the times name no zone, and are taken as UTC; see --timezone")
+        by_clock = any(_is_local(text, order) for order in orders) or (
+            number is not None and is_spreadsheet_day(number)
+        )
+        self._changing_zone = zone if by_clock and isinstance(zone, ZoneInfo) else None
         self._readings = {reading: array("d") for reading in readings}
 
     def texts(self, columns: Sequence[Sequence[str]]) -> Sequence[str]:
@@ -145,6 +151,8 @@ class Timeline:
                     f"{self._path}: in '{self._example}' the day or the month may come first; "
                     "say which with --date-order dmy or --date-order mdy"
                 )
+        if self._changing_zone:
+            unfold(best, self._changing_zone)
         return best
 
 

@@ -10,9 +10,12 @@ from tocsin.runtime.logs.log import DateOrder
 
 STAMP_MAX_CHARACTERS = 80
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_HOURS_EAST = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "HST": -10, "AKST": -9, "AKDT": -8}
+_HOURS_EAST: dict[str, float] = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2}
+_HOURS_EAST |= {"HST": -10, "AKST": -9, "AKDT": -8}
 _HOURS_EAST |= {"EST": -5, "CST": -6, "MST": -7, "PST": -8}
 _HOURS_EAST |= {"EDT": -4, "CDT": -5, "MDT": -6, "PDT": -7}
+_HOURS_EAST |= {"BST": 1, "EEST": 3, "SAST": 2, "JST": 9, "KST": 9, "NZST": 12, "NZDT": 13}
+_HOURS_EAST |= {"AWST": 8, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11}
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([-+])([01]?\d):?([0-5]\d)?")
 _ZONE_IN_TEXT = re.compile(rf"\b(?:(?:UTC|GMT) ?[-+][\d:]+|(?:{'|'.join(_HOURS_EAST)})\b)(?<!Z)")
 _EPOCH = re.compile(r"(\d{9,10})(\d{3}|\d{6}|\d{9})?(?:[.,](\d*))?")

@@ -14,6 +14,7 @@ from tocsin.runtime.messages import UNITS, Channel
 from tocsin.runtime.tables import simplify
 
 SAMPLE_ROWS = 100_000
+SEA_SPREAD_MAX_M = 12.0  # Between the quartiles. The largest tides span 16 m in all.
 _PRESSURE_UNITS = {"inHg": (20, 32), "kPa": (60, 110), "hPa": (500, 5000), "Pa": (5e4, 5e5)}
 _WEATHER = {"pm25", "pm10", "co", "humidity", "wind_speed"}
 _BRACKETS = re.compile(r"[(\[](.*?)[)\]]")
@@ -79,7 +80,7 @@ class Interpreter:
     def _unstated(self, title: str, quantity: str, values: NDArray[np.float32]) -> str | None:
         """The unit that the readings allow; empty where it goes without saying."""
         known = values[~np.isnan(values)]
-        low, middle = np.percentile(known[:: len(known) // SAMPLE_ROWS + 1], (25, 50))
+        low, middle, high = np.percentile(known[:: len(known) // SAMPLE_ROWS + 1], (25, 50, 75))
         match quantity:
             case "pressure":
                 unit = next((u for u, (a, b) in _PRESSURE_UNITS.items() if a < middle < b), None)
@@ -100,6 +101,11 @@ class Interpreter:
                 return "°F"
             case "co" if low > 50:
                 return "ppb"
+            case "water_level" | "predicted_tide" | "wave_height" if high - low > SEA_SPREAD_MAX_M:
+                raise InputError(
+                    f"{self._path}: '{title}' moves too far to be in metres; "
+                    f"give its unit, as in --unit '{title}=cm'"
+                )
             case "water_level" | "predicted_tide" | "wave_height":
                 return "m"
         return ""
