@@ -39,6 +39,7 @@ class Rules:
         self.health = SensorHealth(channels)
         self.wildfire = WildfireRules(settings, state.wildfire)
         self.surge: SurgeRules | None = None
+        self._gauges = [channel.name for channel in channels if channel.quantity == "water_level"]
         if SEA_QUANTITIES.intersection(channel.quantity for channel in channels):
             from tocsin.models import surge
 
@@ -54,13 +55,16 @@ class Rules:
         """After a gap of unknown length, haze would look sudden and the tide out of step."""
         self.wildfire.state.time_s = -float("inf")
         if self.surge:
-            self.surge.state.tide = type(self.surge.state.tide)()
+            self.surge.forget_tide()
 
     def step(self, now_s: float, measured: Mapping[str, float]) -> Findings:
         trusted, faults = self.health.check(now_s, measured)
         strength, alerts = self.wildfire.step(now_s, trusted, self.health.saturated)
         interest = strength if strength >= STIRRING_STRENGTH else 0.0
         if self.surge:
+            trouble = self.surge.trouble
             stirring, surges = self.surge.step(now_s, trusted)
+            if self.surge.trouble != trouble:
+                faults += (Fault(name, self.surge.trouble) for name in self._gauges)
             interest, alerts = max(interest, stirring), alerts + surges
         return Findings(min(interest, 1.0), alerts, faults)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from tocsin.models.calibration import DAY_S, Peaks, Rarity
+from tocsin.models.datum import DatumWatch
 from tocsin.models.settings import DetectionSettings
 from tocsin.models.tide import Tide
 from tocsin.models.waves import SUBMERGED_HPA, WaveMeter
@@ -51,6 +52,8 @@ class SurgeState(msgspec.Struct):
     rarities: dict[str, Rarity] = {}
     peaks: Peaks = msgspec.field(default_factory=Peaks)
     usual: dict[str, float] = {}
+    datum: DatumWatch = msgspec.field(default_factory=DatumWatch)
+    shifted_m: float = 0.0  # The last time that the gauge's datum moved.
 
 
 class SurgeRules:
@@ -67,12 +70,17 @@ class SurgeRules:
     def hear(self, origin: object, sent_s: float, precursor: Precursor) -> None:
         self._heard[origin] = (sent_s, precursor)
 
+    def forget_tide(self) -> None:
+        self.state.tide, self.state.datum = Tide(), DatumWatch()
+
     def step(self, now_s: float, sea: Mapping[str, float]) -> tuple[float, list[Report]]:
         """From trusted values by quantity: how much a closer look is worth, and the alerts."""
         self.derived = self._meter.step(now_s, sea)
+        doubted = "water_level" in sea and self._doubts_level(now_s, sea["water_level"])
+        sea = {name: value for name, value in sea.items() if name != "water_level" or not doubted}
         shown = self._shown(now_s, {**self.derived, **sea})
         if not shown:
-            return 0.0, []
+            return float(doubted), []
         state = self.state
         elapsed_s, state.time_s = min(now_s - state.time_s, SAMPLE_MAX_S), now_s
         own = self._surprises(
@@ -95,9 +103,27 @@ class SurgeRules:
             state.surged_s = now_s
         self._calibrate(fused if witnessed else 0.0, elapsed_s, bool(own))
         stirring = max((*own.values(), *around.values()), default=0.0) / STIRRING_SURPRISE - 1
-        interest = max(stirring, 2 * max(fixed.values(), default=0.0) - 1, bool(causes))
+        interest = max(stirring, 2 * max(fixed.values(), default=0.0) - 1, bool(causes), doubted)
         evidence = [Evidence.of(n, shown[n], state.usual[n]) for n in dict.fromkeys(causes)]
         return interest, [Report(Hazard.SURGE, tuple(evidence[:3]))] if causes else []
+
+    @property
+    def trouble(self) -> str | None:
+        """Of the gauge."""
+        if not self.state.shifted_m or self.state.tide.weights:
+            return None
+        return f"its datum moved by {self.state.shifted_m:+.2f} m, so its tide is fitted anew"
+
+    def _doubts_level(self, now_s: float, level_m: float) -> bool:
+        """Whether to wait for the next reading. A new datum voids all that was learnt."""
+        state = self.state
+        if (tide_m := state.tide.predict(now_s)) is None:
+            return False
+        if state.datum.doubts(level_m - tide_m):
+            return True
+        if shift_m := state.datum.shift_m(now_s, level_m - tide_m):
+            self.state, self._threshold = SurgeState(shifted_m=shift_m), None
+        return False
 
     def _shown(self, now_s: float, sea: Mapping[str, float]) -> dict[str, float]:
         """The cues as people know them, smoothed."""
@@ -106,12 +132,13 @@ class SurgeRules:
         if cues.get("pressure", 0.0) >= SUBMERGED_HPA:
             del cues["pressure"]
         if (level_m := cues.get("water_level")) is not None:
-            tide_m = sea.get("predicted_tide", state.tide.predict(now_s))
+            given_m = None if state.shifted_m else sea.get("predicted_tide")  # On the old datum.
+            tide_m = state.tide.predict(now_s) if given_m is None else given_m
             state.tide.learn(now_s, level_m)
             if tide_m is not None:
                 cues["tide_residual"] = level_m - tide_m
             # A young fit is rough, and the rougher the larger the tide.
-            young = DAY_S / max(state.tide.history_s, DAY_S) * ("predicted_tide" not in sea)
+            young = DAY_S / max(state.tide.history_s, DAY_S) * (given_m is None)
             state.usual["water_level"] = level_m if tide_m is None else tide_m
             state.misfit_m = young * math.hypot(*state.tide.weights[1:])
         for name, value in cues.items():
