@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from tocsin.runtime.tables import as_text, folded
 CELLS_MAX = 20_000_000
 STATIONS_MAX = 5000
 SKIPPED_STEPS_MAX = 1000  # A longer break between rows tells no more than this one does.
+PACE_ROWS = 15
 MISSING_CODES = (-99.0, -999.0, -9999.0, -99999.0, -999.9, -9999.9)
 
 
@@ -43,6 +44,12 @@ class StationTable:
         rows, stations = np.nonzero(~np.isnan(self.values))
         grid[self.steps[rows], stations] = self.values[rows, stations]
         return Field(grid, self.step_s, places, quantity)
+
+    def as_it_came(self) -> "StationTable":
+        """On a grid that follows the pace of the rows so far, and knows nothing of later ones."""
+        steps, step_s = _grid(self.times_s, live=True)
+        _check_size(self.path, int(steps.max()), len(self.stations))
+        return replace(self, steps=steps, step_s=step_s)
 
     def step_at(self, time_s: float) -> int:
         return int(self.steps[self.times_s >= time_s].min(initial=self.steps.max() + 1))
@@ -128,12 +135,20 @@ def places_of(path: Path, stations: Sequence[str]) -> list[Place]:
     return [places[folded(name)] for name in stations]
 
 
-def _grid(times_s: Array) -> tuple[Indexes, float]:
+def _grid(times_s: Array, live: bool = False) -> tuple[Indexes, float]:
     """Each distinct time gets a step of its own, so no row can see a later one."""
     distinct, place = np.unique(times_s, return_inverse=True)
     pauses_s = np.diff(distinct)
-    step_s = float(np.median(pauses_s)) if len(pauses_s) else 3600.0
-    strides = np.clip(np.round(pauses_s / step_s), 1, SKIPPED_STEPS_MAX).astype(np.intp)
+    if not len(pauses_s):
+        return place, 3600.0
+    usual_s = np.full(len(pauses_s), np.median(pauses_s))
+    if live:  # Each run of pauses is measured by the run before it.
+        for start in range(0, len(pauses_s), PACE_ROWS):
+            usual_s[start : start + PACE_ROWS] = np.median(
+                pauses_s[max(start - PACE_ROWS, 0) : start or PACE_ROWS]
+            )
+    step_s = float(usual_s[0])
+    strides = np.clip(np.round(pauses_s / usual_s), 1, SKIPPED_STEPS_MAX).astype(np.intp)
     return np.cumsum([0, *strides])[place], step_s
 
 

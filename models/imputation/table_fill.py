@@ -33,24 +33,26 @@ def fill_table(
     live: bool = False,
     correct_drift: bool = False,
     wind_from_deg: float | None = None,
-    fires: Sequence[tuple[int, Place]] = (),
+    fires: Sequence[tuple[float, Place]] = (),  # The time from which each was known, and where.
     progress: Callable[[float], None] = lambda share: None,
 ) -> FilledTable:
     """The columns are stations that measure `quantity`, by default PM2.5.
 
     With no `quantity` and no `places`, titles such as `temp_f` and `pm25_a` mark the table as a
-    log. Each quantity in it is then filled apart, so that none is guessed in another's unit.
+    log. Each quantity in it is then filled apart, so that none is guessed in another's unit;
+    only PM2.5 and PM10 help each other.
     """
+    table = table.as_it_came() if live else table
     if quantity or places or not _is_log(table.stations):
-        groups: list[tuple[str | None, list[int]]] = [
-            (quantity or "pm25", list(range(len(table.stations))))
-        ]
+        named: list[str | None] = [quantity or "pm25"] * len(table.stations)
+        groups = [(named[0], list(range(len(named))))]
     else:
         table = _without_codes(table)
-        groups = _by_quantity(table)
+        named, groups = list(map(quantity_of, table.stations)), _by_quantity(table)
     steps = table.steps.max() + 1
     drift = np.zeros((steps, len(table.stations)))
     wind = None if wind_from_deg is None else np.full(steps, wind_from_deg)
+    known = [(table.step_at(time_s), place) for time_s, place in fires]
     done: list[Filled] = []
 
     def advance(share: float) -> None:
@@ -59,17 +61,23 @@ def fill_table(
     for measured, columns in groups:
         titles = [table.stations[column] for column in columns]
         part = replace(table, stations=titles, values=table.values[:, columns])
-        field = replace(part.field(measured, places), wind_from_deg=wind, fires=fires)
+        field = replace(part.field(measured, places), wind_from_deg=wind, fires=known)
         if correct_drift:
-            drift[:, columns] = find_drift(field, live)
+            for alike in _alike([named[column] for column in columns]):
+                own = replace(field, values=field.values[:, alike])
+                drift[:, np.array(columns)[alike]] = find_drift(own, live)
             field = replace(field, values=field.values - drift[:, columns])
         whole = not np.isnan(part.values).any()
         done.append(Filled(*[field.values] * 3) if whole else impute(field, live, advance))
     grids = np.full((3, *drift.shape), np.nan)
     for (_, columns), filled in zip(groups, done, strict=True):
         grids[:, :, columns] = filled.values, filled.lower, filled.upper
-    quantities = {table.stations[i]: measured for measured, columns in groups for i in columns}
+    quantities = {table.stations[i]: named[i] for _, columns in groups for i in columns}
     return FilledTable(table, Filled(*grids), drift, quantities)
+
+
+def _alike(quantities: list[str | None]) -> list[list[int]]:
+    return [[i for i, q in enumerate(quantities) if q == each] for each in set(quantities)]
 
 
 def _is_log(titles: Sequence[str]) -> bool:
@@ -96,5 +104,6 @@ def _by_quantity(table: StationTable) -> list[tuple[str | None, list[int]]]:
             or quantity == "wind_direction"
             or np.isnan(table.values[:, column]).all()
         ):
-            groups[quantity, conversion(quantity, title) if quantity else title].append(column)
+            kin = "pm25" if quantity == "pm10" else quantity
+            groups[kin, conversion(kin, title) if kin else title].append(column)
     return [(quantity, columns) for (quantity, _), columns in groups.items()]

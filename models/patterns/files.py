@@ -26,6 +26,8 @@ EVENTS_MAX = 10_000_000
 LINE_MAX_CHARACTERS = 50_000_000  # One sequence may hold them all.
 TITLE_LINES = 5
 _CELLS = re.compile(r"[,;\t|]")
+_REMARK = re.compile(r"[#%@]+( .*)?|@[A-Z_]{4,}(=.*)?")  # But `#fire` and `@home` are events.
+_NUMBER = re.compile(r"\b\d")  # Not the one in `door_1`.
 EVENT_TITLES = (
     "event",
     "event_type",
@@ -101,7 +103,7 @@ def symbols_of(log: Log, shapes: bool = False) -> Iterator[tuple[float, str]]:
 
 
 def _has_times(path: Path, options: LogOptions) -> bool:
-    """A table has a time among its titles, and digits in the rows under it."""
+    """A table has a time among its titles, and numbers in the rows under it."""
     head = [
         line.strip()
         for line in islice(read_lines(path, "replace", LINE_MAX_CHARACTERS), PREAMBLE_MAX_LINES)
@@ -110,7 +112,8 @@ def _has_times(path: Path, options: LogOptions) -> bool:
         cells = re.split(_CELLS if _CELLS.search(line) else " +", line.lstrip("#"))
         titled = any(map(is_time_title, cells)) or part_titles(cells)
         rows = [row for row in head[number + 1 :] if row][-10:]
-        if titled and all(re.search(r"\d", row) for row in rows[:-1] or rows):
+        numbers = all(map(_NUMBER.search, rows[:-1] or rows)) and (rows or not number)
+        if titled and numbers and cells[-1] != "-2":
             return True
     stamped = any(re.search(r"\d[-/.]\d\d?[-/.]\d+[ T]\d\d?:\d\d", line) for line in head)
     return stamped or bool(options.time_column)
@@ -131,7 +134,7 @@ def _sequences(path: Path) -> Iterator[list[str]]:
         count += len(items)
         if count > EVENTS_MAX:
             raise InputError(f"{path}: over {EVENTS_MAX:,} events; mine it in parts")
-        if items and not items[0].startswith(("#", "@", "%")):
+        if items and not _REMARK.fullmatch(items[0]):
             yield items
     if not count:
         raise InputError(f"{path}: holds no events")

@@ -100,11 +100,11 @@ def impute(
         say(f"  {name} had drifted by {offset:+g}")
 
 
-def _fire(text: str, table: "StationTable") -> tuple[int, "Place"]:
+def _fire(text: str, table: "StationTable") -> tuple[float, "Place"]:
     from tocsin.runtime.logs.times import parse_time
 
     parts = text.split(",", 2)
     time_s = parse_time(parts[2].strip()) if len(parts) == 3 else table.times_s.min()
     if time_s is None:
         raise click.BadParameter("write its time like 2018-11-08T14:30Z", param_hint="--fire")
-    return table.step_at(time_s), parse_place(",".join(parts[:2]))
+    return time_s, parse_place(",".join(parts[:2]))

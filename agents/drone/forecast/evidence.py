@@ -48,8 +48,8 @@ def evidence_for(risk: Risk, model: Model, past: Events, parts: Array, trust: fl
     ahead = np.roll(weekly, -hour) + np.roll(weekly, -hour - 1)
     periods = ", ".join(f"{period_h:g}" for period_h in model.habits.periods_h())
     pattern = (
-        f"This cell has {24 * weekly.mean():.2g} events a day, most often "
-        f"{model.habits.kinds[model.habits.mix[cell].argmax()]}. The two hours from {when} are "
+        f"This cell has {24 * weekly.mean():.2g} events a day{model.habits.mostly(cell)}. "
+        f"The two hours from {when} are "
         f"{ahead[0] / ahead.mean():.1f} times as busy as its average"
         + (f"; the strongest periods are {periods} hours." if periods else ".")
     )

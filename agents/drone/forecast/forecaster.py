@@ -193,8 +193,7 @@ class Forecaster:
 
 
 def _reason(model: Model, cell: int) -> str:
-    kind = model.habits.kinds[model.habits.mix[cell].argmax()]
-    return f"That cell has had {model.habits.events[cell]:,} events, most often {kind}."
+    return f"That cell has had {model.habits.events[cell]:,} events{model.habits.mostly(cell)}."
 
 
 def _trim(table: dict[str, Event] | dict[str, Advisory], size: int) -> None:

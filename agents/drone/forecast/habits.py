@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 import numpy as np
 
-from tocsin.agents.drone.forecast.events import Events, clock_hours
+from tocsin.agents.drone.forecast.events import ANY_KIND, Events, clock_hours
 from tocsin.agents.drone.forecast.grid import Grid
 from tocsin.agents.drone.routing.graph import Indices
 from tocsin.agents.drone.zones.shapes import Array
@@ -30,6 +30,11 @@ class Habits:
 
     def kind_numbers(self, events: Events) -> Indices:
         return _numbers(self.kinds, events)
+
+    def mostly(self, cell: int) -> str:
+        """A clause that names the cell's commonest kind, if the log has kinds."""
+        kind = self.kinds[self.mix[cell].argmax()]
+        return "" if kind == ANY_KIND else f", most often {kind}"
 
     def periods_h(self, count: int = 3) -> list[float]:
         """The strongest periods."""
