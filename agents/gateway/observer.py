@@ -10,7 +10,7 @@ from tocsin.agents.gateway.board import Board
 from tocsin.agents.gateway.census import GRACE_S, MISSED_MAX, Census
 from tocsin.agents.gateway.describe import Describer
 from tocsin.agents.gateway.history import Event
-from tocsin.agents.paging.cries import PagingSettings
+from tocsin.agents.paging.cries import PagingSettings, unanswered
 from tocsin.agents.paging.drills import Drilled
 from tocsin.agents.status import describe_drill_result
 from tocsin.agents.warning.wording import ENGLISH
@@ -20,6 +20,7 @@ from tocsin.runtime.clock import iso_time
 from tocsin.runtime.devices import Device
 from tocsin.runtime.messages import (
     UNITS,
+    Episode,
     Hazards,
     LinkQuery,
     LinkState,
@@ -43,6 +44,7 @@ SHOWN: tuple[type[Shared], ...] = (
     *(Report, Acknowledgement, Dismissal, PlannedBurn, Order, RoadReport, Revocation, Notice),
     *(DronePosition, FlightProposal, FlightApproval, Drill, DrillResult),
 )
+PAGING = PagingSettings()
 TICK_S = 5.0
 RENEW_SHARE = 0.4
 # Each node on a broker hears all the others, and each report by radio is relayed many times.
@@ -72,7 +74,7 @@ class Observer(Drilled):
         self._refresh_soon = self.timer(self._refresh)
         self._plan: Evacuation | None = None
         self._links_up: dict[int, bool] = {}
-        self._pages = PagingSettings().pages
+        self._unanswered = self.node.store.get("unanswered", frozenset[Episode]) or frozenset()
         self.note_roster(self.node.bus.latest(Membership) or Membership("", {}))
         for kind in SHOWN:
             self.subscribe(Heard[kind], self._hold)  # type: ignore[valid-type]
@@ -112,7 +114,10 @@ class Observer(Drilled):
 
     @on
     def follow_hazards(self, hazards: Hazards) -> None:
-        self._hazards = hazards
+        self._hazards, before = hazards, self._unanswered
+        self._unanswered = unanswered(hazards.verdicts, before)
+        if self._unanswered != before:
+            self.node.store.put("unanswered", self._unanswered)
         self._refresh_soon.set(self.now_s)
 
     @on
@@ -209,6 +214,9 @@ class Observer(Drilled):
                 "results": results,
             },
         )
+
+    def _pages(self, verdict: Verdict) -> bool:
+        return PAGING.pages(verdict) or PAGING.owes(verdict, self._unanswered)
 
     def _describer(self) -> Describer:
         return Describer(self.board.held, self.board.roster, self.now_s, self._when)

@@ -58,12 +58,16 @@ class Crier(Drilled):
     def follow_hazards(self, hazards: Hazards) -> None:
         self._hazards = hazards
         self.memory.keep_only(hazards.verdicts, self.now_s)
+        before = self.memory.unanswered
+        self.memory.unanswered = cries.unanswered(hazards.verdicts, before)
+        if self.memory.unanswered != before:
+            self.node.store.put(self.memory_name(), self.memory)
         self.review()
 
     @on
     def pass_on_warning(self, warning: PublicWarning) -> None:
         order = warning.order
-        # What the network raises by itself names this node's area, wherever the hazard is.
+        # What the network raises by itself is for the phones within its circle.
         astray = warning.automatic and order.place.distance_m(self.node.place) > order.radius_m
         if warning.approved and not astray:
             texts = (warning.short_texts.get(code) for code in self.languages)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from tocsin.runtime.messages import Hazard, Level, Verdict
+from tocsin.runtime.messages import Episode, Hazard, Level, Verdict
 from tocsin.runtime.settings import Positive, Section
 
 Audience = Literal["volunteers", "public"]
@@ -21,6 +21,10 @@ PUBLIC_EVERY_S = 600.0
 REMEMBERED_S = 2 * 86_400.0
 NAME_MAX = 30
 EXERCISE = "EXERCISE."
+FADED = {  # What a confirmed hazard becomes as its witnesses fall silent.
+    Level.SUSPECTED: "CONFIRMED, then fewer reports",
+    Level.STALE: "CONFIRMED, then no more reports",
+}
 
 
 class PagingSettings(Section, frozen=True, kw_only=True):
@@ -31,6 +35,9 @@ class PagingSettings(Section, frozen=True, kw_only=True):
     def pages(self, verdict: Verdict) -> bool:
         wanted = verdict.notifies or (self.suspected and verdict.level is Level.SUSPECTED)
         return wanted and verdict.hazard in self.hazards
+
+    def owes(self, verdict: Verdict, unanswered: frozenset[Episode]) -> bool:
+        return verdict.hazard in self.hazards and not unanswered.isdisjoint(verdict.episodes)
 
 
 class Cry(msgspec.Struct, frozen=True):
@@ -59,6 +66,7 @@ class Memory(msgspec.Struct):
 
     said: dict[str, Said] = {}
     warnings: dict[str, tuple[float, list[Cry]]] = {}  # By thread, with when they lapse.
+    unanswered: frozenset[Episode] = frozenset()
 
     def last(self, keys: Iterable[str]) -> Said | None:
         return max((self.said[key] for key in keys if key in self.said), default=None)
@@ -85,6 +93,18 @@ class Memory(msgspec.Struct):
         }
 
 
+def unanswered(verdicts: Iterable[Verdict], before: frozenset[Episode]) -> frozenset[Episode]:
+    """The reports of alarms that nobody has taken. A witness that burns answers nothing."""
+    return frozenset(
+        episode
+        for verdict in verdicts
+        if not verdict.answered_by
+        if verdict.level is Level.CONFIRMED
+        or (verdict.level in FADED and not before.isdisjoint(verdict.episodes))
+        for episode in verdict.episodes
+    )
+
+
 def keys_of(topic: str, verdict: Verdict) -> tuple[str, ...]:
     return tuple(f"{topic}@{origin}/{key}" for origin, key in verdict.episodes)
 
@@ -92,8 +112,11 @@ def keys_of(topic: str, verdict: Verdict) -> tuple[str, ...]:
 def of_verdict(
     verdict: Verdict, settings: PagingSettings, memory: Memory, exercise: bool
 ) -> Iterator[Cry]:
+    pages, owed = settings.pages(verdict), settings.owes(verdict, memory.unanswered)
+    # An alarm that has faded is still that alarm.
+    level = Level.CONFIRMED if verdict.level in FADED and (owed or not pages) else verdict.level
+
     def keys(event: Event, audience: Audience) -> tuple[str, ...]:
-        level = Level.CONFIRMED if verdict.level is Level.STALE else verdict.level
         return keys_of(f"{audience} {event} {level} {verdict.dismissed}", verdict)
 
     def was_said(event: Event) -> bool:
@@ -116,14 +139,11 @@ def of_verdict(
 
     where, count = f"{verdict.place.lat:.4f},{verdict.place.lon:.4f}", len(verdict.witnesses)
     seen = f"{count} witness{'es' * (count > 1)} around {where}."
-    stale = verdict.level is Level.STALE
-    # Witnesses that burn fall silent, which must not end a page that nobody has answered.
-    left_open = stale and was_said("page") and not was_said("acknowledged")
-    if (settings.pages(verdict) or left_open) and verdict.answered_by:
+    if verdict.answered_by and (pages or (verdict.level in FADED and was_said("page"))):
         yield cry("acknowledged", "volunteers", "acknowledged", f"{verdict.answered_by} has it.")
-    elif settings.pages(verdict) or left_open:
-        state = "CONFIRMED, then no more reports" if stale else verdict.level.upper()
-        yield cry("page", "volunteers", state, seen, math.inf)
+    elif not verdict.answered_by and (pages or owed):
+        state = FADED.get(verdict.level) if owed else None
+        yield cry("page", "volunteers", state or verdict.level.upper(), seen, math.inf)
     if verdict.level is Level.CONFIRMED and verdict.hazard in settings.hazards:
         detail = f"{seen} From sensors; not an official order."
         yield cry("hazard", "public", "CONFIRMED", detail, PUBLIC_TIMES)

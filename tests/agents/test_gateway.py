@@ -255,6 +255,24 @@ def test_far_nodes_report_by_radio_only_while_watched_and_silence_shows(testbed)
     assert sent(2) == 0
 
 
+def test_an_alarm_needs_an_answer_also_once_its_witnesses_are_silent(testbed):
+    bed = testbed(nodes=3, spacing_m=150, without=("detection",))
+    ann = bed.operator("ann")
+    watch(bed)
+    for probe in (bed[1], bed[2]):
+        probe.publish(Outgoing.of(Report(Hazard.WILDFIRE), Hazard.WILDFIRE))
+    bed.run(minutes=70)
+    board = watch(bed)
+    bed.run(minutes=1)
+    (hazard,) = board.sections["hazards"]
+    assert (hazard["level"], hazard["needs_answer"]) == ("stale", True)
+    reports = [(heard.origin, heard.key, heard.version) for heard in board.held.of(Report)]
+    request = json.dumps({"do": "acknowledge", "level": "stale", "reports": reports})
+    bed[0].publish(Signed(ann.sign_all(read_request(request.encode()).commands(board))))
+    bed.run(minutes=1)
+    assert not board.sections["hazards"][0]["needs_answer"]
+
+
 def test_the_plan_shown_follows_a_closure_and_one_operator_undoes_anothers_orders(
     testbed, tmp_path
 ):

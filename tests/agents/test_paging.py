@@ -12,6 +12,7 @@ from tocsin.agents.paging.siren import Siren
 from tocsin.agents.warning.agent import Warner
 from tocsin.comms.answers import acknowledge, dismiss
 from tocsin.comms.links.base import LinkTraits, TextLink
+from tocsin.runtime.errors import DeviceError
 from tocsin.runtime.messages import Fault, Hazard, Outgoing, Report, Signed
 from tocsin.runtime.messages.people import Drill, DrillResult, Step
 from tocsin.runtime.messages.public import Action, Order, PublicWarning, Reminder
@@ -24,6 +25,8 @@ AIRTIME_S = 1.5
 
 class Town:
     """Every node has a pager, and the first a siren too."""
+
+    jammed = False
 
     def __init__(self, testbed, relay, nodes=3, duty_cycle=0.1, delegated=False, **pager):
         self.texts, ports, town = [], {}, self
@@ -43,6 +46,8 @@ class Town:
                 pass
 
             async def send_text(self, channel, text):
+                if town.jammed:
+                    raise DeviceError("did not take the frame")
                 town.texts.append((channel, text, self.node.id))
                 await asyncio.sleep(AIRTIME_S)
                 for port in (port for n, port in ports.items() if n != self.node.id):
@@ -136,6 +141,30 @@ def test_paging_outlives_its_sender_and_its_witnesses(town):
     assert town.said_within(60, VOLUNTEERS, "no more reports")
     town.reply("ack")
     assert town.said_within(10, VOLUNTEERS) == 0
+
+
+def test_a_page_that_could_not_go_out_before_the_witnesses_burnt_still_does(town):
+    town = town()
+    town.jammed = True
+    town.witness(0, 1)
+    for probe in (town.bed[0], town.bed[1]):
+        probe.power_off()
+    town.bed.run(minutes=70)
+    town.bed[2].power_off()
+    town.bed[2].power_on()
+    town.jammed = False
+    assert town.said_within(10, VOLUNTEERS, "no more reports")
+    town.reply("ack")
+    assert town.said_within(10, VOLUNTEERS) == 0
+
+
+def test_paging_goes_on_when_one_of_two_witnesses_burns(town):
+    town = town()
+    town.witness(0, 1, seconds=1800)
+    town.witness(0, seconds=1900)
+    assert town.said_within(6, VOLUNTEERS, "fewer reports") >= 2
+    town.reply("ack")
+    assert town.said(VOLUNTEERS, "has it") and town.said_within(90, VOLUNTEERS) == 0
 
 
 def test_a_dismissal_ends_it_all_and_a_new_witness_begins_it_again(town):
