@@ -9,7 +9,7 @@ from tocsin.agents.warning.wording import ENGLISH, Wording
 from tocsin.runtime import Agent, Heard, Section, on
 from tocsin.runtime.devices import Device
 from tocsin.runtime.errors import InputError
-from tocsin.runtime.messages import Fault, Hazards
+from tocsin.runtime.messages import Hazards
 from tocsin.runtime.messages.public import Order, PublicWarning
 from tocsin.runtime.settings import Problem
 
@@ -42,6 +42,7 @@ class Warner(Agent):
             exercise=any(device.simulated for _, device in self.node.devices(Device)),
             delegated=self.settings.delegated,
             issued=self.node.store.get("warnings", Issued),
+            here=self.node.place,
         )
         self._hazards = Hazards(())
         self._timer = self.timer(lambda: self.review(self._hazards))
@@ -67,9 +68,10 @@ class Warner(Agent):
                 try:
                     save_cap(warning, self.settings.cap_dir)
                 except OSError as error:
-                    self.publish(
-                        Fault("warnings", f"cannot write {error.filename}: {error.strerror}")
-                    )
+                    reason = f"cannot write {error.filename}: {error.strerror}"
+                    self.report_fault("warnings", reason)
+                else:
+                    self.report_fault("warnings", None)
             # Last, so that a power cut repeats a warning rather than loses it.
             self.node.store.put("warnings", self._issuer.issued)
             self.node.sync()

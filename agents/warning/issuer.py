@@ -6,6 +6,7 @@ import msgspec
 
 from tocsin.agents.warning.cap import Reference, Status, write_cap
 from tocsin.agents.warning.wording import Wording
+from tocsin.runtime.geo import Place
 from tocsin.runtime.messages import Hazard, Heard, Level, Verdict
 from tocsin.runtime.messages.public import Action, Order, PublicWarning
 
@@ -46,7 +47,10 @@ class Issuer:
         exercise: bool,
         delegated: bool,
         issued: Issued | None = None,
+        here: Place | None = None,
     ) -> None:
+        """`area` names the place around `here`, or with none, every place."""
+        self._here = here
         self.issued = issued or Issued()
         self._sender, self._area, self._wording = sender, area, wording
         self._exercise, self._delegated = exercise, delegated
@@ -61,9 +65,10 @@ class Issuer:
                 continue
             confirmed = verdict.level is Level.CONFIRMED
             action = Action.EVACUATE if confirmed else Action.PREPARE
-            order = Order.of(
-                action, verdict.hazard, verdict.place, RADIUS_M[verdict.hazard], self._area
-            )
+            radius_m = RADIUS_M[verdict.hazard]
+            far = self._here and self._here.distance_m(verdict.place) > radius_m
+            area = verdict.seen_by[0].name if far else self._area
+            order = Order.of(action, verdict.hazard, verdict.place, radius_m, area)
             near = self._threads_near(order, now_s)
             if any(not thread.automatic and not thread.order.exercise for thread in near.values()):
                 continue  # An operator has spoken for this place, perhaps to call it off.

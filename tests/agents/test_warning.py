@@ -12,6 +12,7 @@ from tocsin.agents.warning.wording import Wording
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
 from tocsin.runtime.messages import Hazard, Heard, Level, Verdict
+from tocsin.runtime.messages.hazards import Witness
 from tocsin.runtime.messages.public import Action, Order, PublicWarning
 from tocsin.runtime.settings import Plugin
 
@@ -157,6 +158,15 @@ def test_a_simulated_node_warns_once_as_an_exercise_even_across_a_reboot(testbed
 
     assert [warning.status for warning in bed[0].messages(PublicWarning)] == ["Exercise"]
     assert [read_alerts(path)[0].status for path in tmp_path.iterdir()] == ["Exercise"] * 2
+
+
+def test_a_fire_far_from_the_node_is_named_after_its_witness_and_not_the_nodes_area():
+    def area(east_m):
+        verdict = replace(*fire(east_m=east_m), seen_by=(Witness("mill", HERE.moved(east_m, 0)),))
+        ridge = Issuer("node-1", "Ridge", Wording(), False, True, here=HERE)
+        return ridge.from_verdicts([verdict], 0, WALL_S)[0].order.area
+
+    assert (area(2000), area(9000)) == ("Ridge", "mill")
 
 
 def test_a_lone_buoy_drafts_a_get_ready_and_a_second_witness_orders_people_out():
