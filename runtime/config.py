@@ -95,6 +95,8 @@ class _Reader:
     def _section(self, node: yaml.Node, entries: Entries, kind: Any, key: str) -> Any:
         mistakes_before = len(self.mistakes)
         fields = {field.name: field for field in msgspec.structs.fields(kind)}
+        if "version" in fields and "version" in entries:
+            self._refuse_later(entries["version"][1], fields["version"].type)
         values = {}
         for text, (name, value) in entries.items():
             if text in fields:
@@ -111,6 +113,14 @@ class _Reader:
             where = entries[problem.key][0] if problem.key in entries else node
             self._complain(where, f"{key}.{problem.key}", f"{problem.what}; {problem.fix}")
         return section
+
+    def _refuse_later(self, node: yaml.Node, kind: Any) -> None:
+        """At once: its other keys would be called mistakes, and be deleted."""
+        latest = get_args(kind)[-1] if get_origin(kind) is Literal else None
+        later = re.fullmatch(r"[0-9]{1,9}", str(node.value))
+        if isinstance(latest, int) and later and int(later[0]) > latest:
+            self._complain(node, "version", f"{later[0]} is from a newer Tocsin; upgrade this one")
+            raise self.refusal()
 
     def _sequence(self, node: yaml.Node, kinds: tuple[Any, ...], key: str) -> list[Any]:
         items = node.value if isinstance(node, yaml.SequenceNode) else [node]

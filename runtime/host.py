@@ -19,6 +19,7 @@ from typing import TypeVar
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.node import Node
 from tocsin.runtime.platform import Platform
+from tocsin.runtime.store import known_version
 
 DATABASE_NAME = "node.db"
 LOCK_NAME = "node.lock"
@@ -108,6 +109,7 @@ def reading_database(state_dir: Path) -> Iterator[sqlite3.Connection]:
     path = state_dir / DATABASE_NAME
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+            known_version(db)
             yield db
     except sqlite3.Error as error:
         raise InputError(f"{path}: cannot be read: {error}") from None

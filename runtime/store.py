@@ -158,10 +158,16 @@ def _open_or_replace(platform: Platform) -> sqlite3.Connection:
     return migrate(platform.open_database())
 
 
-def migrate(db: sqlite3.Connection, steps: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
+def known_version(db: sqlite3.Connection, steps: Sequence[str] = MIGRATIONS) -> int:
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version > len(steps):
-        raise InputError(f"the node's database has format {version}; upgrade Tocsin to open it")
+        path = db.execute("PRAGMA database_list").fetchone()[2]
+        raise InputError(f"{path}: has format {version}; upgrade Tocsin to open it")
+    return int(version)
+
+
+def migrate(db: sqlite3.Connection, steps: Sequence[str] = MIGRATIONS) -> sqlite3.Connection:
+    version = known_version(db, steps)
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")  # In WAL mode, NORMAL may lose commits to a power cut.
     for number, step in enumerate(steps[version:], start=version + 1):

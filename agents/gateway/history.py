@@ -34,6 +34,7 @@ READINGS_EVERY_S = 30.0  # In batches, because SD cards wear out.
 READINGS_WAITING_MAX = 100_000
 READINGS_BATCH = 2000
 KEYS_KEPT = 20_000
+IN_MEMORY_MAX_BYTES = 16 << 20
 SHED_SHARE = 0.02
 PAGE_ROWS = 2000
 
@@ -72,7 +73,9 @@ class History:
             query = "SELECT key FROM events ORDER BY id DESC LIMIT ?"
             keys = [key for (key,) in self._db.execute(query, (KEYS_KEPT,))]
         except (sqlite3.Error, InputError) as error:
-            self.fault = self._lasting_fault = f"{path} is left as it is, and unused: {error}"
+            reason = str(error).removeprefix(f"{path}: ")
+            self.fault = self._lasting_fault = f"{path} is left as it is, and unused: {reason}"
+            self._size_max_bytes = min(size_max_bytes, IN_MEMORY_MAX_BYTES)
             self._db, keys = _open(":memory:"), []
         self._keys = dict.fromkeys(reversed(keys))
 

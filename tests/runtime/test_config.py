@@ -44,7 +44,7 @@ def test_every_mistake_is_reported_at_once_with_its_line_and_the_nearest_key(loa
         ("links: [{use: mqtt, host: a, password: b}]", "did you mean 'password_file'"),
         ("links: [{use: mqtt, host: a, prefix: a/#}]", "prefix"),
         ("agents: [missing.py]", "cannot load missing.py"),
-        ("version: 2", "version: '2' is not known"),
+        ("version: 2\nlater: 1", "version: 2 is from a newer Tocsin"),
         ("without: [imputaton]", "did you mean 'imputation'"),
         ("name: " + "[" * 5000, "nested too deeply"),
         ("#" * 2_000_000, "at most"),

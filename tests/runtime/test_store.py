@@ -3,7 +3,7 @@ import sqlite3
 import pytest
 
 from tocsin.runtime.errors import InputError
-from tocsin.runtime.host import HostPlatform
+from tocsin.runtime.host import HostPlatform, reading_database
 from tocsin.runtime.store import Store, count_rows
 
 
@@ -61,5 +61,9 @@ def test_with_no_disk_the_store_works_from_memory_and_says_so(tmp_path):
 
 def test_a_database_from_a_later_version_is_left_alone(tmp_path):
     sqlite3.connect(tmp_path / "node.db").execute("PRAGMA user_version = 99")
+    before = (tmp_path / "node.db").read_bytes()
     with pytest.raises(InputError, match="upgrade Tocsin"):
         Store(HostPlatform(tmp_path), 10)
+    with pytest.raises(InputError, match="upgrade Tocsin"), reading_database(tmp_path):
+        pass
+    assert (tmp_path / "node.db").read_bytes() == before
