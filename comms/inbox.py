@@ -27,6 +27,10 @@ def hand_over(
     state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = state_dir / box / f"{time.time_ns()}-{secrets.token_hex(4)}.signed"
     write_private(path, envelope)
+    if os.geteuid() == 0:  # Under sudo, or the node could not read it.
+        with suppress(FileNotFoundError):
+            owner = path.parent.stat()
+            os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
     try:
         bell = os.open(path.with_name(BELL_NAME), os.O_WRONLY | os.O_NONBLOCK)
     except OSError:

@@ -1,12 +1,15 @@
 """What to deploy, from a CSV of sites or from the scenario in which a network was tried."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
 from msgspec.structs import fields
 
+from tocsin.agents.config import BUILT_IN, Behaviour
 from tocsin.comms.airtime import LoraSettings
+from tocsin.runtime.config import read_tree
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.sites import Site, read_sites
 from tocsin.runtime.yaml_tree import as_written, parse_tree
@@ -27,20 +30,10 @@ def read_rollout(path: Path, seed: int = 0) -> Rollout:
     from tocsin.sim.world import World
 
     scenario = load_scenario(path)
-    settings = (as_written(parse_tree(path)) or {}).get("node") or {}
-    files = []
-    if model := scenario.node.detection.model:
-        files.append(model)
-        settings["detection"]["model"] = model.name
-    if listed := settings.get("agents"):
-        entries = listed if isinstance(listed, list) else [listed]
-        settings["agents"] = [{"use": e} if isinstance(e, str) else e for e in entries]
-        for agent in settings["agents"]:
-            source, colon, name = agent["use"].partition(":")
-            if source.endswith(".py"):
-                files.append((path.parent / source).resolve())
-                agent["use"] = files[-1].name + colon + name
-    files = list(dict.fromkeys(files))
+    section = next((value for key, value in parse_tree(path).value if key.value == "node"), None)
+    named = _move_beside_config(section, path) if section else ()
+    files = list({(file.resolve(), file.name): file for file in named}.values())
+    settings = (section and as_written(section)) or {}
     if len({file.name for file in files}) < len(files):
         raise InputError(f"{path}: two of its agents' files have one name; rename one")
     lora = {field.name: getattr(scenario.radio, field.name) for field in fields(LoraSettings)}
@@ -48,3 +41,15 @@ def read_rollout(path: Path, seed: int = 0) -> Rollout:
     return Rollout(
         World(scenario, seed).sites, settings, lora, files, scenario.hardware.waker == "sentinel"
     )
+
+
+def _move_beside_config(section: yaml.Node, path: Path) -> Iterator[Path]:
+    """Yields each file or model that the section names, and leaves its bare name there."""
+    from tocsin.models.folder import MANIFEST_NAME
+
+    for value, named in read_tree(section, path, Behaviour, BUILT_IN)[1].items():
+        source = named.with_name(named.name.partition(":")[0]) if ".py:" in named.name else named
+        is_data = source.is_file() and not source.is_relative_to("/sys")
+        if is_data or (source / MANIFEST_NAME).is_file():
+            value.value = named.name
+            yield source

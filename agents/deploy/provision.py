@@ -53,7 +53,7 @@ def provision(
 ) -> list[Path]:
     """Write the root key to `out`, and a folder for each site. Returns the configs' paths.
 
-    `files` are agents or models that the settings name, to be copied beside each config.
+    `files` are the agents, models and data that the settings name, to be copied beside each config.
     """
     out = Path(out)
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -73,12 +73,12 @@ def add_nodes(sites: Sequence[Site], out: Path | str) -> list[Path]:
     """Enrol the sites whose names are new. No other node's folder is touched."""
     out = Path(out)
     authority = Authority.load(out)
-    places = {member.name: member.place for member in authority.roster.values()}
+    places = {member.name.casefold(): member.place for member in authority.roster.values()}
     for site in sites:
-        if site.name in places and places[site.name].distance_m(site.place) > 1:
+        if places.get(site.name.casefold(), site.place).distance_m(site.place) > 1:
             fix = "name the new site differently, or move the node with --replace"
             raise InputError(f"'{site.name}' is in the network already, at another place; {fix}")
-    if not (new := [site for site in sites if site.name not in places]):
+    if not (new := [site for site in sites if site.name.casefold() not in places]):
         raise InputError(f"every site is in the network in {out} already")
     return _enrol(authority, new, out)
 
@@ -88,7 +88,11 @@ def replace_node(name: str, out: Path | str, sites: Sequence[Site] = ()) -> list
     out = Path(out)
     authority = Authority.load(out)
     old = named(authority.roster, name)
-    keys = authority.replace(name, next((s.place for s in sites if s.name == old.name), None))
+    if old.role is Role.OPERATOR:
+        fix = "use `tocsin mesh roster --retire`, and then `tocsin mesh operator`"
+        raise InputError(f"{old.name} is an operator, not a node; {fix}")
+    places = (site.place for site in sites if site.name.casefold() == old.name.casefold())
+    keys = authority.replace(name, next(places, None))
     folders = (path.parent for path in out.glob(f"{_slug(old.name)}*/keys"))
     folder = next((f for f in folders if load_keys(f / "keys").id == old.id), None)
     folder = folder or _new_folder(keys, out)

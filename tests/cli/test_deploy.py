@@ -12,8 +12,8 @@ from fake_sysfs import add_chip, write_files
 
 from tocsin.agents.config import load_node_config
 from tocsin.agents.deploy.check import check
-from tocsin.agents.deploy.provision import REFERENCE_KIT, provision
-from tocsin.comms.keys import Authority, load_keys
+from tocsin.agents.deploy.provision import REFERENCE_KIT, provision, replace_node
+from tocsin.comms.keys import Authority, Role, load_keys
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.sites import read_sites
 from tocsin.sim.scenario import load_scenario
@@ -31,14 +31,16 @@ def test_a_scenario_is_deployed_with_its_sites_settings_radio_and_agents(example
     scenario = tmp_path / "plan.yaml"
     scenario.write_text(
         "nodes: {count: 2}\nradio: {frequency_mhz: 869.525}\nterrain: {size_m: 2000}\n"
-        "node: {power: {reserve_wh: 9}, agents: [frost.py]}\n"
+        "node: {power: {reserve_wh: 9}, agents: [frost.py, {use: warnings, templates: a/t.yaml}]}"
     )
+    write_files(tmp_path / "a", **{"t.yaml": "languages: {}"})
     path = tmp_path / tocsin_json("init", scenario, "--out", tmp_path / "town")["configs"][1]
     config = load_node_config(path)
     assert (config.links[0].name, config.links[0].settings.frequency_mhz) == ("rnode", 869.525)
     assert load_keys(config.keys).member.place == World(load_scenario(scenario), 0).sites[1].place
     assert (config.power.reserve_wh, config.waker.name) == (9, "witty_pi")
-    assert (path.parent / "frost.py").exists() and len(config.agents) == 1
+    assert (path.parent / "frost.py").exists()
+    assert config.agents[1].settings.templates == path.parent / "t.yaml"
     assert "WatchdogSec" in (path.parent / "tocsin.service").read_text()
 
 
@@ -54,7 +56,7 @@ def test_adding_and_replacing_a_node_leave_the_others_as_they_were(town, tmp_pat
         return {path: path.read_bytes() for path in (town / site).rglob("*") if path.is_file()}
 
     before, old = files("ridge"), load_keys(town / "creek/keys")
-    (tmp_path / "more.csv").write_text("name,lat,lon\nridge,39.0040,-121.0030\nmill,39.01,-121\n")
+    (tmp_path / "more.csv").write_text("name,lat,lon\nRidge,39.0040,-121.0030\nmill,39.01,-121\n")
     assert len(tocsin_json("init", tmp_path / "more.csv", "--out", town, "--add")["configs"]) == 1
     tocsin_json("init", "--out", town, "--replace", "creek")
 
@@ -64,6 +66,10 @@ def test_adding_and_replacing_a_node_leave_the_others_as_they_were(town, tmp_pat
     assert new.id != old.id and authority.retired == {old.id}
     assert {member.name for member in new.roster.values()} == {"ridge", "creek", "school", "mill"}
     assert tocsin("init", "--out", town, "--replace", "crek").returncode == 2
+    authority.enrol("ann", old.member.place, Role.OPERATOR)
+    authority.save_root(town)
+    with pytest.raises(InputError, match="is an operator"):
+        replace_node("ann", town)
 
 
 @pytest.fixture
@@ -126,7 +132,8 @@ def test_only_the_service_halts_and_it_feeds_the_watchdog_despite_a_slip(node_ya
         systemd.bind(str(tmp_path / "notify"))
         systemd.settimeout(60)
         env = os.environ | {"NOTIFY_SOCKET": str(tmp_path / "notify"), "WATCHDOG_USEC": "300000"}
-        for _ in ("as installed", "after a slip in the config"):
+        for text in (node_yaml.read_text(), "sensor: oops", "keys: kyes"):
+            node_yaml.write_text(text)
             with subprocess.Popen([*TOCSIN, "node", "--service", node_yaml], env=env) as process:
                 try:
                     assert all(b"WATCHDOG=1" in systemd.recv(100) for _ in range(3))
@@ -135,7 +142,7 @@ def test_only_the_service_halts_and_it_feeds_the_watchdog_despite_a_slip(node_ya
                     process.terminate()
             assert process.returncode == 0
             (tmp_path / "off").unlink()
-            node_yaml.write_text("sensor: oops")
+    assert node_yaml.with_suffix(".last-good").stat().st_mode & 0o077 == 0  # It may hold a secret.
     assert 0 < int((tmp_path / "rtc/wakealarm").read_text()) - 1_800_000_000 <= 7200
 
 

@@ -95,7 +95,7 @@ def town(tmp_path, broker):
     def status(number):
         with suppress(InputError):
             return read_status(tmp_path / f"state/{number}")
-        return {"hazards": [], "neighbours": [], "drill_results": []}
+        return {"hazards": [], "neighbours": [], "faults": {}, "drill_results": []}
 
     with stack:
         yield SimpleNamespace(
@@ -334,6 +334,11 @@ def test_a_gateway_that_cannot_be_used_says_why_before_it_starts(tmp_path, broke
     for words, arguments in refusals.items():
         result = tocsin(*arguments)
         assert (result.returncode, words in result.stderr) == (2, True), result.stderr
+
+
+def test_a_service_whose_screen_cannot_listen_is_still_a_node(town, broker):
+    town.start(1, options=("--service", "--port", broker.port), command="gateway")
+    wait_for(lambda: "in use" in town.status(1)["faults"].get("agent gateway", ""))
 
 
 def test_a_simulation_is_watched_and_steered_live(page, tmp_path):

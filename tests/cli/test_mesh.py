@@ -8,6 +8,7 @@ import urllib.error
 import urllib.parse
 import urllib.request
 from contextlib import ExitStack, suppress
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -17,6 +18,7 @@ from paho.mqtt import publish
 
 from tocsin.agents.mesh_store import read_membership
 from tocsin.agents.status import read_status
+from tocsin.comms.inbox import hand_over
 from tocsin.comms.keys import Authority, load_keys
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.geo import Place
@@ -169,6 +171,15 @@ def test_an_operator_revokes_a_stolen_node_and_the_installer_changes_the_key(
         order.write_bytes(order.read_bytes()[:-9] + bytes(8) + order.read_bytes()[-1:])
         refused = tocsin("mesh", "send", order, "--via", hall)
         assert (refused.returncode, "not signed" in refused.stderr) == (2, True)
+
+
+def test_what_root_hands_over_belongs_to_the_nodes_user(tmp_path, monkeypatch):
+    (tmp_path / "inbox").mkdir()
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    monkeypatch.setattr(os, "chown", chown := Mock())
+    hand_over(tmp_path, b"order")
+    (path,), owner = (tmp_path / "inbox").iterdir(), (tmp_path / "inbox").stat()
+    assert chown.call_args.args == (path, owner.st_uid, owner.st_gid)
 
 
 def test_a_mistaken_command_changes_nothing(town, tmp_path):

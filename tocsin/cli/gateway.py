@@ -42,7 +42,8 @@ def gateway(
     def add_screen(config: NodeConfig) -> NodeConfig:
         given = {"host": host, "port": port, "operators": keys}
         config, settings = with_gateway(config, **{k: v for k, v in given.items() if v})
-        check_free(settings.host, settings.port)
+        if not service:  # That must alert even while its address is gone. The agent tries again.
+            check_free(settings.host, settings.port)
         if settings.cert_file:
             tls_context(settings.cert_file, settings.key_file)
         return config

@@ -68,11 +68,15 @@ def _last_good_config(path: Path) -> tuple["NodeConfig", Path]:
     import logging
     from contextlib import suppress
 
+    from tocsin.comms.keyfiles import write_private
+    from tocsin.comms.keys import load_keys
     from tocsin.runtime.errors import InputError
 
     copy = path.with_suffix(".last-good")  # Beside it and of one stem, so it means the same.
     try:
-        loaded = read_config(path)
+        config, state_dir = read_config(path)
+        if config.keys:
+            load_keys(config.keys)
     except InputError as error:
         if not copy.exists():
             raise
@@ -80,5 +84,5 @@ def _last_good_config(path: Path) -> tuple["NodeConfig", Path]:
         return read_config(copy)
     with suppress(OSError):
         if not copy.exists() or copy.read_bytes() != path.read_bytes():
-            copy.write_bytes(path.read_bytes())
-    return loaded
+            write_private(copy, path.read_bytes())
+    return config, state_dir
