@@ -19,7 +19,7 @@ SLOWDOWN_MAX = 20.0
 BLOCKED_S = 1800.0  # What a blockage adds to a drive, however short the piece of road.
 TURNING_SLOWDOWN = 3.0  # At a blockage. The roads that meet it are still open.
 NEIGHBOUR_SHARE = 0.5  # Of a slowdown, for the links that meet the reported ones.
-FLAMES_CAUTION = 30.0
+FLAMES_CAUTION = 300.0  # Driving through them then costs hours: more than any queue or blockage.
 SMOKE_CAUTION = 4.0
 FLAMES_REACH_M = 250.0
 SMOKE_REACH_M = 300.0
@@ -61,12 +61,12 @@ def road_state(
 
 def fire_caution(roads: Roads, signs: Iterable[Sign], wind_from_deg: float | None) -> Array:
     """Fire lies upwind of its first smoke and runs downwind. Being a guess, it closes nothing."""
-    middles_m = (roads.junctions_m[roads.tail] + roads.junctions_m[roads.head]) / 2
-    caution, signs = np.ones(len(middles_m)), list(signs)
+    samples_m, link = roads.samples
+    caution, signs = np.ones(len(samples_m)), list(signs)
     downwind = 1 if wind_from_deg is None else np.exp(1j * math.radians(270 - wind_from_deg))
     points_m = roads.metres([sign.place for sign in signs]) / downwind
     for sign, at_m in zip(signs, points_m, strict=True):
-        offsets_m = middles_m / downwind - at_m
+        offsets_m = samples_m / downwind - at_m
         if wind_from_deg is not None:
             if not sign.flames:
                 ahead_m = at_m - points_m
@@ -78,4 +78,4 @@ def fire_caution(roads: Roads, signs: Iterable[Sign], wind_from_deg: float | Non
             (FLAMES_CAUTION, FLAMES_REACH_M) if sign.flames else (SMOKE_CAUTION, SMOKE_REACH_M)
         )
         caution = np.maximum(caution, 1 + worst * np.exp(-((np.abs(offsets_m) / reach_m) ** 2)))
-    return caution
+    return np.bincount(link, caution) / np.bincount(link)

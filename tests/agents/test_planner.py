@@ -12,6 +12,7 @@ from tocsin.agents.evacuation.agent import Planner, load_town
 from tocsin.agents.evacuation.belief import Sign, fire_caution, road_state
 from tocsin.agents.evacuation.queues import Queues
 from tocsin.agents.evacuation.roadside import Roadside
+from tocsin.agents.evacuation.zones import ZonePlanner
 from tocsin.runtime.messages import Heard, Outgoing, Sample
 from tocsin.runtime.messages.public import Evacuation, RoadReport, ZonePlan
 from tocsin.runtime.settings import Plugin
@@ -132,7 +133,17 @@ def test_flames_make_the_roads_downwind_dearer(files):
     from_east, from_west = (
         fire_caution(roads, [Sign(ORIGIN, True)], deg)[west] for deg in (90, 270)
     )
-    assert from_east > 5 > 1.1 > from_west
+    assert from_east > 2.5 * from_west
+
+
+def test_nobody_is_sent_through_flames_to_save_half_an_hour(files):
+    town, zones, _ = load_town(files)
+    roads = town.roads
+    slow = np.where(np.array(roads.names) == "East Road", 12.0, 1.0)
+    flames = fire_caution(roads, [Sign(ORIGIN.moved(-1200, 0), True)], 0)
+    town = town.threatened(town.unsafe_s, slow)
+    assert ZonePlanner(town, zones).improve() == bytes([WEST])
+    assert ZonePlanner(town.threatened(town.unsafe_s, flames), zones).improve() == bytes([EAST])
 
 
 def test_a_queue_spills_back_and_the_fire_catches_whoever_is_still_there(files):
