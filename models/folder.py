@@ -75,7 +75,8 @@ class Model(msgspec.Struct, frozen=True):
             manifest = msgspec.json.decode(_read(folder / MANIFEST_NAME), type=Manifest)
             graphs = {mode: _read(folder / name) for mode, name in STUDENT_NAMES.items()}
         except (InputError, ValueError, RecursionError) as error:
-            raise InputError(f"{folder}: not a usable model folder: {error}") from None
+            why = "upgrade Tocsin to read its version" if "`$.version`" in str(error) else error
+            raise InputError(f"{folder}: not a usable model folder: {why}") from None
         return cls(manifest, graphs)._checked(str(folder))
 
     @classmethod
