@@ -56,6 +56,7 @@ async def test_a_mission_and_a_fence_cross_a_line_that_loses_packets(tmp_path):
             await driver.load(mission, fence)
             vehicle.loss = 0.0
             assert are_same(fence, await driver._lists.download(FENCE))
+            await until(lambda: vehicle.missions and told[-1].place and told[-1].battery)
     assert vehicle.lost > 3
     assert are_same(mission, list(map(item_of, vehicle.missions[-1])))
     assert told[-1].battery == pytest.approx(0.9, abs=0.011)
@@ -100,6 +101,7 @@ async def test_ardupilot_gets_its_home_as_the_first_item(tmp_path, monkeypatch):
     with Vehicle(HOME) as vehicle:
         async with connected(vehicle.address, tmp_path) as (driver, _):
             await driver.load(mission := waypoints(3, east_m=100), [])
+            await until(lambda: vehicle.missions)  # mavsdk tells of it from another thread.
             home, *rest = map(item_of, vehicle.missions[-1])
             assert Place(home.lat, home.lon).distance_m(HOME) < 0.1
             assert are_same(mission, rest)
@@ -205,7 +207,7 @@ def test_a_node_process_proposes_a_flight_and_steers_it_round_a_new_zone(tmp_pat
         with running_node(node), running_node(drone):
             wait_for(lambda: tocsin("observe", node, "fire").returncode == 0)
             wait_for(lambda: "is loaded: check a suspected fire" in vehicle.texts())
-            first = vehicle.missions[-1]
+            first = wait_for(lambda: vehicle.missions)[-1]
             assert {mav.MAV_CMD_NAV_TAKEOFF, mav.MAV_CMD_NAV_LAND} <= {i.command for i in first}
 
             vehicle.arm()
