@@ -136,7 +136,7 @@ def main() -> None:
         roads, read_origins(FOLDER / "origins.csv"), read_destinations(FOLDER / "exits.csv")
     )
     calm, qubo = (plan_evacuation(town, solver).summary() for solver in (None, "qubo"))
-    fire_s = read_fire(FOLDER / "camp_fire_observations.csv", roads, ORDER)
+    fire_s = read_fire(FOLDER / "camp_fire_observations.csv", town.roads, ORDER)
     replay = plan_evacuation(town.threatened(fire_s - BUFFER_S)).summary()
     publish(
         [

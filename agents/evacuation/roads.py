@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -98,6 +99,30 @@ class Roads:
             origin, junctions_m, tail, head, shapes_m, length_m / km_h * 3.6, per_h / 3600, names
         )
 
+    def cut(self, links: Indexes, piece_m: float) -> Self:
+        """With these links in equal pieces. A road's two directions share the new junctions."""
+        rows, junctions_m, number = [], self.junctions_m.tolist(), dict[complex, int]()
+        chosen = set(links.tolist())
+        for link, shape_m in enumerate(self.shapes_m):
+            pieces = _in_pieces(shape_m, piece_m) if link in chosen else [shape_m]
+            ends = [self.tail[link]]
+            for at_m in (piece[0] for piece in pieces[1:]):
+                ends.append(number.setdefault(complex(np.round(at_m, 2)), len(junctions_m)))
+                junctions_m += [at_m] * (ends[-1] == len(junctions_m))
+            for tail, head, piece in zip(ends, [*ends[1:], self.head[link]], pieces, strict=True):
+                rows.append((link, tail, head, piece))
+        whole, tails, heads = np.array([row[:3] for row in rows], np.intp).T
+        return replace(
+            self,
+            junctions_m=np.array(junctions_m),
+            tail=tails,
+            head=heads,
+            shapes_m=[row[3] for row in rows],
+            travel_s=(self.travel_s / np.bincount(whole))[whole],
+            vehicles_per_s=self.vehicles_per_s[whole],
+            names=[self.names[link] for link in whole],
+        )
+
     def metres(self, places: Sequence[Place]) -> Points:
         return np.array([complex(*self.origin.offset_to(place)) for place in places], complex)
 
@@ -158,6 +183,13 @@ class Tree(NamedTuple):
             links.append(self.link[junction])
             junction = self.onward[junction]
         return tuple(links)
+
+
+def _in_pieces(shape_m: Points, piece_m: float) -> list[Points]:
+    covered_m = np.cumsum([0, *np.abs(np.diff(shape_m))])
+    cuts_m = np.linspace(0, covered_m[-1], int(covered_m[-1] / piece_m) + 2)
+    marks_m = ([a, *covered_m[(a < covered_m) & (covered_m < b)], b] for a, b in pairwise(cuts_m))
+    return [np.interp(each, covered_m, shape_m) for each in marks_m]
 
 
 def nearest(among_m: Points, points_m: Points) -> tuple[Array, Indexes]:

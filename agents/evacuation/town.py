@@ -16,6 +16,7 @@ from tocsin.runtime.geo import Place
 DRIVE_MAX_M = 1000.0  # A home further than this from every road has no way to one.
 DETOUR_MAX_M = 100.0  # Maps hold scraps of road that join nothing; a home may skip one this far.
 EXIT_MAX_M = 2000.0
+SHIFT_MAX_M = 200.0  # Along a road, to the junction from which a home starts.
 VEHICLES_MAX = 500_000
 GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -61,8 +62,10 @@ class Town:
     def of(
         cls, roads: Roads, origins: Sequence[Origin], destinations: Sequence[Destination]
     ) -> Self:
+        """Long roads may be cut at the homes, so look links up in the town's own `roads`."""
         if sum(origin.vehicles for origin in origins) > VEHICLES_MAX:
             raise InputError(f"over {VEHICLES_MAX:,} households; plan the town in parts")
+        roads = _cut_near(roads, [o.place for o in origins] + [d.place for d in destinations])
         count = len(roads.junctions_m)
         graph = csr_array((roads.travel_s, (roads.tail, roads.head)), shape=(count, count))
         parts = connected_components(graph, connection="strong")[1]
@@ -118,6 +121,18 @@ class Town:
         """Any run of vehicle numbers covers the curve evenly, so every street leaves alike."""
         seconds, shares = self.departures
         return np.asarray(np.interp((vehicle + 0.5) * GOLDEN % 1, shares, seconds))
+
+
+def _cut_near(roads: Roads, places: Sequence[Place]) -> Roads:
+    """A rural road may run for miles between junctions, and the fire may cross it anywhere."""
+    samples_m, link_of = roads.samples
+    sample = nearest(samples_m, roads.metres(places))[1]
+    ends = np.sort([roads.tail, roads.head], axis=0)
+    link = link_of[sample]
+    far = np.abs(roads.junctions_m[ends[:, link]] - samples_m[sample]).min(axis=0) > SHIFT_MAX_M
+    road = ends[0] * len(roads.junctions_m) + ends[1]  # The same in both directions.
+    long = np.flatnonzero(np.isin(road, road[link[far]]))
+    return roads.cut(long, SHIFT_MAX_M) if len(long) else roads
 
 
 def _snap(roads: Roads, places: Sequence[Place], preferred: np.ndarray) -> tuple[Array, Indexes]:

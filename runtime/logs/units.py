@@ -99,6 +99,8 @@ class Interpreter:
                 )
             case "temperature":
                 return "°F"
+            case "acceleration":  # Gravity shows the unit, unless it was taken out.
+                return "g" if 0.8 < abs(middle) < 1.2 else "mg" if 800 < abs(middle) < 1200 else ""
             case "co" if low > 50:
                 return "ppb"
             case "water_level" | "predicted_tide" | "wave_height" if high - low > SEA_SPREAD_MAX_M:

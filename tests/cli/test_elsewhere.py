@@ -6,16 +6,23 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+import rasterio
 import shapely
+from rasterio.transform import from_origin
+from rasterio.warp import transform
 
+from tocsin.agents.drone.routing import read_terrain
 from tocsin.agents.drone.zones.shapes import polygon
+from tocsin.agents.evacuation.plan import plan_evacuation
 from tocsin.agents.evacuation.road_files import read_roads
-from tocsin.agents.evacuation.threats import read_fire
+from tocsin.agents.evacuation.threats import fire_on_roads, read_fire
+from tocsin.agents.evacuation.town import Destination, Origin, Town
 from tocsin.models.imputation.table import read_station_table
 from tocsin.models.imputation.table_fill import fill_table
 from tocsin.models.patterns.files import read_events
 from tocsin.models.replay import replay
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.geo import Place
 from tocsin.runtime.logs import Log, LogOptions, read_log
 from tocsin.runtime.logs.columns import quantity_of
 from tocsin.runtime.messages import Channel
@@ -82,7 +89,7 @@ def test_sightings_keep_their_order_around_the_start(tmp_path, first, second, st
     )
     rows = f"-16.8,179.9947,{first}", f"-16.8,-179.9865,{second}"
     reached_s = read_fire(written(tmp_path, "f.csv", "lat,lon,time", *rows), roads, start)
-    assert (reached_s / 60).tolist() == minutes
+    assert (reached_s[np.isfinite(reached_s)] / 60).tolist() == minutes
 
 
 def test_a_hole_beyond_the_date_line_is_still_a_hole():
@@ -167,3 +174,35 @@ def test_pm10_helps_pm25_and_a_live_fill_ignores_the_pace_of_later_rows(tmp_path
     assert whole[:200] == pytest.approx(filled(200))
     last_seen = pm25[np.arange(500) // 50 * 50 + 35]
     assert np.abs(whole - pm25)[gaps].mean() < np.abs(last_seen - pm25)[gaps].mean() / 2
+
+
+@pytest.mark.parametrize(("fire_lon", "evacuated"), [(145.055, 0), (145.005, 1)])
+def test_a_home_halfway_along_one_long_road_starts_where_it_stands(tmp_path, fire_lon, evacuated):
+    nodes = "<node id='1' lat='-37' lon='145'/><node id='2' lat='-37' lon='145.06'/>"
+    text = f"<osm version='0.6'>{nodes}{street(1, 'Long Road')}</osm>"
+    roads = read_roads(written(tmp_path, "t.osm", text))
+    town = Town.of(roads, [Origin("", Place(-37, 145.04))], [Destination("", Place(-37, 145.06))])
+    roads = town.roads
+    town = town.threatened(fire_on_roads(roads, [Place(-37, fire_lon)], [0]))
+    summary = plan_evacuation(town).summary()
+    assert summary["evacuated"] == evacuated
+    assert summary["clearance_min"] == pytest.approx(evacuated * 1.776 / 40 * 60, abs=0.2)
+    assert len(roads.tail) == 2 * (len(roads.junctions_m) - 1)
+
+
+def test_terrain_may_span_the_date_line(tmp_path):
+    (east_m,), (north_m,) = transform("EPSG:4326", "EPSG:32760", [180], [-16.8])
+    grid = {"crs": "EPSG:32760", "transform": from_origin(east_m - 5e3, north_m + 5e3, 100, 100)}
+    with rasterio.open(tmp_path / "t.tif", "w", "GTiff", 100, 100, 1, dtype="int16", **grid) as out:
+        out.write(np.tile(np.arange(100, dtype="int16"), (100, 1)), 1)
+    _, ground_m = read_terrain(tmp_path / "t.tif").along(
+        Place(-16.8, 179.98), Place(-16.8, -179.98)
+    )
+    assert ground_m[[0, -1]] == pytest.approx([29, 71], abs=2)
+    assert np.isfinite(ground_m).all()
+
+
+@pytest.mark.parametrize("gravity", [1, 9.80665, 1000])
+def test_gravity_shows_an_accelerometers_unit(tmp_path, gravity):
+    log = read_log(written(tmp_path, "t.csv", "time,az", f"2024-01-01 00:00,{gravity}"))
+    assert log.values[0, 0] == pytest.approx(9.80665)

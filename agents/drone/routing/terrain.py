@@ -58,7 +58,7 @@ class Terrain:
 
     def along(self, start: Place, end: Place) -> tuple[Array, Array]:
         """Shares of the way, at each grid line and between them, and the ground there."""
-        lon, lat = np.array([start.lon, end.lon]), np.array([start.lat, end.lat])
+        lon, lat = np.unwrap([start.lon, end.lon], period=360), np.array([start.lat, end.lat])
         marks = [np.array([0.0, 1.0])]
         for a, b in self._grid(lon, lat):
             lines = np.arange(math.ceil(2 * min(a, b)), 2 * max(a, b)) / 2
@@ -79,6 +79,8 @@ class Terrain:
 
     def _grid(self, lon: Array, lat: Array) -> tuple[Array, Array]:
         (west, south, east, north), (rows, columns) = self.bounds, self.corners_m.shape
+        if west >= 0 and east > 180:  # It spans the date line.
+            lon = lon % 360
         return (north - lat) / (north - south) * (rows - 1), (lon - west) / (east - west) * (
             columns - 1
         )
@@ -88,12 +90,15 @@ def read_terrain(path: Path | str) -> Terrain:
     """A GeoTIFF or the like, in any projection, in metres above sea level unless it says feet."""
     from rasterio.enums import Resampling
     from rasterio.vrt import WarpedVRT
+    from rasterio.warp import transform_bounds
 
     with open_raster(path, CELLS_MAX) as source:
         if not source.crs:
             raise InputError(f"{path}: it names no coordinate system; save it as a GeoTIFF")
         options = {"dtype": "float32", "nodata": math.nan, "resampling": Resampling.max}
-        with WarpedVRT(source, crs="EPSG:4326", **options) as warped:
+        west, _, east, _ = transform_bounds(source.crs, "EPSG:4326", *source.bounds)
+        crs = "EPSG:4326" if west < east else "+proj=longlat +datum=WGS84 +lon_wrap=180"
+        with WarpedVRT(source, crs=crs, **options) as warped:
             cells, bounds = warped.read(1), warped.bounds
         in_feet = (source.units[0] or "").lower().startswith(("f", "us"))
         cells_m = (cells * source.scales[0] + source.offsets[0]) * (0.3048 if in_feet else 1)
