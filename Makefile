@@ -31,8 +31,11 @@ fuzz: .venv/with-fuzz
 weights: .venv/with-dev
 	$(BIN)/tocsin train --out models/weights --force
 
+# uv finds the Python that .python-version names, or fetches it.
 $(BIN)/pip:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv .venv/uv
+	.venv/uv/bin/pip install --quiet 'uv>=0.14'
+	.venv/uv/bin/uv run --no-project --python $(file < .python-version) python -m venv .venv
 
 # They replace the standard library's, so they stay out of the environment proper.
 .venv/micropython-stubs: | $(BIN)/pip

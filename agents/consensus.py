@@ -24,7 +24,7 @@ URGENCY_NEARBY = {Level.SUSPECTED: 0.6, Level.CONFIRMED: 1.0}
 URGENCY_DISTANT = {Level.SUSPECTED: 0.1, Level.CONFIRMED: 0.4}
 URGENCY_SMOKE = 0.1  # It may last for weeks, so it cannot be a reason to spend the reserve.
 
-Identity = tuple[Hazard, Level, tuple[NodeId, ...]]
+type Identity = tuple[Hazard, Level, tuple[NodeId, ...]]
 
 
 class Consensus(StandardAgent):

@@ -37,7 +37,8 @@ DAY_S = 86_400.0
 NOT_SPATIAL = frozenset({"wind_direction", "acceleration", "vehicle_count", "predicted_tide"})
 FORECAST = "forecast"  # The node's own, which the imputer weighs like one more neighbour.
 
-Offsets = dict[str, tuple[list[float], float]]  # By quantity: each day's, and the drift so far.
+# By quantity: each day's, and the drift so far.
+type Offsets = dict[str, tuple[list[float], float]]
 
 
 class Imputation(StandardAgent):

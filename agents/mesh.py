@@ -228,7 +228,7 @@ class MeshAgent(StandardAgent):
                 self._adopt_roster(msgspec.msgpack.decode(content, type=SignedRoster))
             elif name == updates.NETWORK_KEY:
                 self._adopt_key(msgspec.msgpack.decode(content, type=KeyChange), transfer.entry)
-        except (RejectedError, msgspec.DecodeError):
+        except RejectedError, msgspec.DecodeError:
             self._mesh.counts["unreadable"] += 1
             return None
         return self.publish(Update(name, record.version, content))
@@ -267,7 +267,7 @@ class MeshAgent(StandardAgent):
                 continue
             try:
                 message = msgspec.msgpack.decode(record.body(kind), type=cls)
-            except (msgspec.DecodeError, UnicodeDecodeError):
+            except msgspec.DecodeError, UnicodeDecodeError:
                 self._mesh.counts["unreadable"] += 1
                 continue
             sender = (member.id, member.name, member.role, member.place)

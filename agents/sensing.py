@@ -110,7 +110,7 @@ class Sensing(StandardAgent):
             for channel, value in (values or {}).items():
                 if value is not None and math.isfinite(value):
                     self._values[channel] = float(value)
-        except (AttributeError, TypeError):
+        except AttributeError, TypeError:
             self.report_fault(f"sensor {name}", "read() must return numbers by channel name")
         self._awaited -= 1
         if self._awaited:

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tocsin.agents.config import NodeConfig
 from tocsin.comms.keys import Keys, Role
@@ -16,8 +16,6 @@ from tocsin.runtime.messages.flight import Telemetry
 
 READ_TIMEOUT_S = 10.0
 NOTICE_MAX_BYTES = 110
-
-T = TypeVar("T")
 
 
 class Setup(NamedTuple):
@@ -46,7 +44,7 @@ class StandardAgent(Agent):
         """Tell the operator, wherever they ask. Empty text withdraws the topic's notice."""
         self.share(Notice(clipped(text, NOTICE_MAX_BYTES)), topic)
 
-    def ask(
+    def ask[T](
         self, part: str, read: Callable[[], T | Awaitable[T]], then: Callable[[T | None], None]
     ) -> None:
         """Read a device, at once if it can. A failure of any kind is a fault and a None."""

@@ -1,7 +1,7 @@
 """What a node starts with: its config, the updates on top of it, or after failures, safe mode."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import fields, replace
@@ -19,8 +19,7 @@ ESSENTIAL = {"recorder", "mesh", "consensus", "power", "upkeep", "watch", "detec
 # Never devices, agents or paths: an update is data, and cannot cut a node off or run code on it.
 UPDATABLE = ("sampling", "detection", "consensus", "power", "storage")
 
-Subject = Literal["config", "model"]
-S = TypeVar("S", bound=Section)
+type Subject = Literal["config", "model"]
 
 
 class Startup(msgspec.Struct):
@@ -31,7 +30,7 @@ class Startup(msgspec.Struct):
     rolled_back: str = ""  # Why, until the operator has been told.
 
     @classmethod
-    def load(cls, store: Store) -> "Startup":
+    def load(cls, store: Store) -> Startup:
         return store.get("startup", cls) or cls()
 
     def end_trial(self, store: Store, failure: str | None) -> None:
@@ -81,7 +80,7 @@ def updated(config: NodeConfig, packed: bytes) -> NodeConfig:
         raise InputError(str(error)) from None
 
 
-def _changed(section: S, changes: Mapping[str, Any]) -> S:
+def _changed[S: Section](section: S, changes: Mapping[str, Any]) -> S:
     kinds, values = {field.name: field.type for field in fields(section)}, {}
     for key, value in changes.items():
         if key not in kinds:

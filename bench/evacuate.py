@@ -121,7 +121,9 @@ def foresight_min(world: World, exodus: Exodus) -> float:
         return frontier[0][0] if frontier else math.inf
 
     homes = np.repeat(town.origin_at, town.vehicles).tolist()
-    ideal = dataclasses.replace(exodus, out_s=np.array(list(map(out_s, exodus.left_s, homes))))
+    ideal = dataclasses.replace(
+        exodus, out_s=np.array(list(map(out_s, exodus.left_s, homes, strict=True)))
+    )
     return ideal.mean_to_safety_s / 60
 
 

@@ -113,7 +113,7 @@ async def load(
     gateway, broker = psutil.Process(pid), BrokerSettings("127.0.0.1", broker_port)
     async with AsyncExitStack() as stack:
         clients = [await stack.enter_async_context(broker.client(f"n{k.id}")) for k in members]
-        nodes = list(map(StandIn, members, clients))
+        nodes = list(map(StandIn, members, clients, strict=True))
         page = await open_page(stack, port)
         began_s, began_cpu_s = time.monotonic(), sum(gateway.cpu_times()[:2])
         reporting = (

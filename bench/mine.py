@@ -26,7 +26,7 @@ GAP_S = 86_400.0
 SHUFFLES = 100
 FROM_S, LATER_S, UNTIL_S = (parse_time(f"{year}-01-01") for year in (2001, 2007, 2010))
 
-Stream = list[tuple[float, str]]
+type Stream = list[tuple[float, str]]
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:

@@ -27,7 +27,7 @@ NODES: dict[str, dict[str, Any]] = {
     "ample": {},
 }
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 def minutes_of(path: Path) -> list[dict[str, float]]:

@@ -33,7 +33,7 @@ CONVERGED = 1.02  # Of the training loss that the last round reaches.
 DENSE = Recipe(DELAY.weight_count)
 SOURCE = "real roads, simulated traffic"
 
-Watched = tuple[list[Minute], Array]  # With the true delays.
+type Watched = tuple[list[Minute], Array]  # With the true delays.
 
 
 def watch_road(roads: Roads, link: int, place: int, runs: list[Counted]) -> list[Watched]:
@@ -157,7 +157,7 @@ def crisis_figures(town: Town, links: Indexes, runs: list[Counted]) -> list[Figu
         left = entered.copy()
         entered[calm:] += run.entered[:, place]
         left[calm:] += run.left[:, place]
-        crisis = list(map(watch.step, 60.0 * np.arange(len(left)), entered, left))
+        crisis = list(map(watch.step, 60.0 * np.arange(len(left)), entered, left, strict=True))
         noticed.append(any(crisis[calm:]))
         false.append(np.mean(crisis[2 * 1440 : calm]))
     return [

@@ -20,8 +20,8 @@ from tocsin.runtime.messages.answers import (
 )
 from tocsin.runtime.messages.base import SHARED_MAX_BYTES, clipped
 
-Sighting = Heard[Report]
-Command = tuple[Shared, int]  # With its key on the mesh.
+type Sighting = Heard[Report]
+type Command = tuple[Shared, int]  # With its key on the mesh.
 
 ACKNOWLEDGED_EPISODES_MAX = 6
 BY_MAX_BYTES = 32

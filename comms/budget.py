@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 from enum import IntEnum
 
-Spending = tuple[float, float]  # When it was surely over, and how much it was.
+type Spending = tuple[float, float]  # When it was surely over, and how much it was.
 
 LEASE_SHARE = 0.02
 LEASE_S = 3600.0

@@ -3,17 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
-from typing import Any, TypeVar
+from typing import Any
 
 from tocsin.comms.kinds import kind_of
 from tocsin.comms.roster import Role
 from tocsin.runtime.messages import Heard, NodeId, Shared
 
-S = TypeVar("S", bound=Shared)
-ByKey = dict[int, tuple[Heard[Any], float]]  # With when to forget each.
+type ByKey = dict[int, tuple[Heard[Any], float]]  # With when to forget each.
 
 
-def standing_orders(heards: Iterable[Heard[S]]) -> list[Heard[S]]:
+def standing_orders[S: Shared](heards: Iterable[Heard[S]]) -> list[Heard[S]]:
     """Of one kind: for each key the last word of any operator, so that one can undo another's."""
     orders = (heard for heard in heards if heard.role == Role.OPERATOR)
     return list({h.key: h for h in sorted(orders, key=lambda h: (h.version, h.origin))}.values())
@@ -31,7 +30,7 @@ class Held:
             held = (heard for heard, _ in own.values())
             del own[min(held, key=lambda h: (h.sent_s > -math.inf, h.version, h.key)).key]
 
-    def of(self, kind: type[S]) -> list[Heard[S]]:
+    def of[S: Shared](self, kind: type[S]) -> list[Heard[S]]:
         return [heard for own in self._kinds[kind].values() for heard, _ in own.values()]
 
     def forget(self, origins: Set[NodeId]) -> None:

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
@@ -11,10 +10,8 @@ from tocsin.runtime.files import read_bytes
 
 KEYS_MAX_BYTES = 32 << 20  # A roster of 65,535 members takes half.
 
-T = TypeVar("T")
 
-
-def read_json(path: Path, kind: type[T], missing: str = "`tocsin init` makes keys") -> T:
+def read_json[T](path: Path, kind: type[T], missing: str = "`tocsin init` makes keys") -> T:
     try:
         return msgspec.json.decode(read_bytes(path, KEYS_MAX_BYTES, "a key file"), type=kind)
     except InputError as error:

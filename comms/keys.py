@@ -124,7 +124,7 @@ class Authority:
             node_id, signing_key, *shared, public_key(self.root_key), self.roster, self.retired
         )
 
-    def enrol_site(self, site: "Site") -> Keys:
+    def enrol_site(self, site: Site) -> Keys:
         return self.enrol(site.name, site.place, Role.DRONE if site.is_drone else Role.NODE)
 
     def retire(self, name: str) -> Member:

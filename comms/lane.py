@@ -102,7 +102,7 @@ class Lane(ABC):
         dues_s = self._dues_s()
         if (due_s := min(dues_s)) >= self._blocked_s[-1]:  # The lowest tier is blocked longest.
             return due_s
-        return min(map(max, dues_s, self._blocked_s))
+        return min(map(max, dues_s, self._blocked_s, strict=True))
 
     @property
     def unsaved(self) -> bool:

@@ -159,7 +159,7 @@ class Neighbourhood:
             view.guards = self._around.may_have_unheard_listener(self.peers.keys(), known)
         return view.guards
 
-    def _seen(self) -> "_View":
+    def _seen(self) -> _View:
         self._view = self._view or _View(self._own_id, self._listed, self.peers)
         return self._view
 

@@ -51,7 +51,7 @@ class Operator:
         stored = _read(path)
         try:
             secret = _lock(passphrase, stored.salt).decrypt(stored.locked_key, None)
-        except (InvalidTag, ValueError):
+        except InvalidTag, ValueError:
             raise InputError(f"{path}: that is not its passphrase") from None
         roster = {member.id: member for member in stored.members}
         return cls(stored.id, Ed25519PrivateKey.from_private_bytes(secret), roster)

@@ -86,7 +86,7 @@ class Parcels:
         self.tidy()
         try:
             manifest = msgspec.msgpack.decode(entry.record.body(entry.kind), type=Manifest)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             raise RejectedError("unreadable") from None
         if entry.fingerprint in self.transfers or entry.fingerprint not in self._ledger.live:
             return

@@ -12,7 +12,7 @@ from tocsin.comms.roster import SIGNATURE_BYTES, verify
 from tocsin.comms.wire import Reader, varint
 from tocsin.runtime.messages import NodeId
 
-Slot = tuple[int, NodeId, int]
+type Slot = tuple[int, NodeId, int]
 FINGERPRINT_BYTES = 4
 
 
@@ -32,13 +32,13 @@ class Record(msgspec.Struct, frozen=True, array_like=True, cache_hash=True):
         key: int,
         version: int,
         body: bytes,
-    ) -> "Record":
+    ) -> Record:
         bare = cls(kind.number, origin, key, version, body)
         signature = signer.sign(_signed_text(bare, body)) if kind.signers else b""
         return msgspec.structs.replace(bare, payload=body + signature)
 
     @classmethod
-    def read(cls, kind: int, reader: Reader) -> tuple["Record", float]:
+    def read(cls, kind: int, reader: Reader) -> tuple[Record, float]:
         """A record and its age."""
         origin, key, version, age_s, length = [reader.varint() for _ in range(5)]
         return cls(kind, origin, key, version, reader.take(length)), age_s

@@ -14,7 +14,7 @@ EARSHOT = 1.5  # Times the distance to the furthest neighbour.
 SHORTER = 0.8  # A way round counts if all its hops are this much shorter.
 NEAREST_MAX = 64
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 
 class Surroundings:

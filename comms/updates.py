@@ -19,7 +19,7 @@ ENVELOPE_MARK = b"tocsin signed 1\n"
 ENVELOPE_MAX_BYTES = 4 << 20
 SWITCH_DELAY_S = 3600.0
 
-Signed = tuple[Record, Sequence[bytes]]  # With its fragments, if it is a manifest.
+type Signed = tuple[Record, Sequence[bytes]]  # With its fragments, if it is a manifest.
 
 
 def envelope(*items: Signed) -> bytes:
@@ -32,7 +32,7 @@ def open_envelope(sealed: bytes) -> list[Signed]:
         raise RejectedError("malformed")
     try:
         items = msgspec.msgpack.decode(sealed[len(ENVELOPE_MARK) :], type=list[Signed])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise RejectedError("malformed") from None
     if any(min(r.kind, r.origin, r.key, r.version) < 0 or r.version >> 49 for r, _ in items):
         raise RejectedError("malformed")

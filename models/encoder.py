@@ -13,8 +13,8 @@ from tocsin.models.folder import SHIPPED, WINDOW, Model
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.messages import Mode
 
-Floats = NDArray[np.float32]
-Embed = Callable[[Floats], Floats]  # Unit vectors, one for each row of standardised windows.
+type Floats = NDArray[np.float32]
+type Embed = Callable[[Floats], Floats]  # Unit vectors, one for each row of standardised windows.
 
 
 class Encoder:

@@ -53,9 +53,9 @@ class Layer(NamedTuple):
     """Output i is `biases[i] + scale * sum(weights[i * inputs + j] * x[j])`."""
 
     inputs: int
-    weights: "array[int]"
+    weights: array[int]
     scale: float
-    biases: "array[float]"
+    biases: array[float]
 
 
 class Model(msgspec.Struct, frozen=True):

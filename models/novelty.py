@@ -27,7 +27,7 @@ WANDER_MAX = 10.0
 SCORE_MAX = 100.0  # The first move of a flat channel is infinitely novel.
 VALUE_MAX = 1e15
 
-Doubles = NDArray[np.float64]
+type Doubles = NDArray[np.float64]
 
 
 class Memory(msgspec.Struct):

@@ -86,4 +86,4 @@ def _line(
 
 
 def _dates(times_s: ArrayLike) -> NDArray[np.datetime64]:
-    return np.asarray(np.multiply(times_s, 1000), "int64").view("datetime64[ms]")
+    return np.asarray(np.asarray(times_s) * 1000, "int64").view("datetime64[ms]")

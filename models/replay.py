@@ -68,10 +68,10 @@ def replay(
     return [site.result for site in sites]
 
 
-Row = tuple["_Site", float, dict[str, float]]
+type Row = tuple[_Site, float, dict[str, float]]
 
 
-def _in_time_order(sites: list["_Site"], embed: Embed) -> Iterator[Row]:
+def _in_time_order(sites: list[_Site], embed: Embed) -> Iterator[Row]:
     return heapq.merge(*(site.rows(embed) for site in sites), key=lambda row: row[1])
 
 
@@ -101,7 +101,7 @@ class _Site:
             for time_s, row in zip(times_s, values[:, known].tolist(), strict=True):
                 yield self, time_s, {n: v for n, v in zip(names, row, strict=True) if v == v}
 
-    def step(self, time_s: float, measured: dict[str, float], sites: list["_Site"]) -> None:
+    def step(self, time_s: float, measured: dict[str, float], sites: list[_Site]) -> None:
         _, reports, faults = self.rules.step(time_s, measured)
         for fault in faults:
             self._note_fault(time_s, fault.part, fault.reason)
@@ -124,7 +124,7 @@ class _Site:
             self.result.faults.append(ChannelFault(time_s, channel, reason))
         self._faults[channel] = (reason[:5], math.inf)
 
-    def _note_report(self, time_s: float, report: Report, sites: list["_Site"]) -> None:
+    def _note_report(self, time_s: float, report: Report, sites: list[_Site]) -> None:
         hazard = report.hazard
         last_s, _ = self.latest.get(hazard, (-math.inf, report))
         if time_s - last_s > max(EPISODE_GAP_S[hazard], 1.5 * self._spacing_s):

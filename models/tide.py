@@ -34,7 +34,7 @@ class Tide(msgspec.Struct):
         """None for the first two days."""
         if not self.weights:
             return None
-        return sum(w * term for w, term in zip(self.weights, _terms(time_s), strict=True))
+        return math.sumprod(self.weights, _terms(time_s))
 
     def learn(self, time_s: float, level_m: float) -> None:
         if time_s - self.taken_s < TAKEN_EVERY_S:

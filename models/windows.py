@@ -39,7 +39,7 @@ _SKETCHER = _sketcher()
 def sketch(histories: Floats) -> Floats:
     """A row of `SKETCH` numbers for each row of `HISTORY` samples. It needs no model."""
     newest = histories[:, -1:]  # Taken off first, or rounding gives a flat line a shape.
-    product = (histories - newest) @ _SKETCHER
+    product: Floats = (histories - newest) @ _SKETCHER
     end = product[:, VIEWS + 2 :]
     product[:, VIEWS + 2] = np.sqrt(np.einsum("ij,ij->i", end, end))
     product[:, VIEWS : VIEWS + 2] += newest

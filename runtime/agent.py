@@ -5,8 +5,9 @@ import inspect
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Any, get_origin, get_type_hints
 
+from tocsin.runtime.annotations import unaliased
 from tocsin.runtime.messages.base import Heard, Message, Outgoing, Shared
 from tocsin.runtime.messages.sensing import Fault
 from tocsin.runtime.settings import Configurable
@@ -16,10 +17,8 @@ if TYPE_CHECKING:
 
 MAILBOX_MAX = 1000
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def on(handler: F) -> F:
+def on[F: Callable[..., Any]](handler: F) -> F:
     """Mark a method as the handler of the message type that annotates its argument.
 
     A plain `def` is called directly and must be quick. An `async def` gets its messages one at a
@@ -34,7 +33,7 @@ class Timer:
 
     __slots__ = ("_agent", "_callback", "_handle", "due_s")
 
-    def __init__(self, agent: "Agent", callback: Callable[[], object]) -> None:
+    def __init__(self, agent: Agent, callback: Callable[[], object]) -> None:
         self.due_s: float | None = None
         self._agent = agent
         self._callback = callback
@@ -68,7 +67,7 @@ class Agent(Configurable):
     backoff, and is handed the retained messages and all that the mesh has `Heard`.
     """
 
-    def __init__(self, node: "Node", settings: Any, on_crash: Callable[[Exception], None]) -> None:
+    def __init__(self, node: Node, settings: Any, on_crash: Callable[[Exception], None]) -> None:
         self.node = node
         self.settings = settings
         self.publish: Callable[[Message], None] = node.bus.publish
@@ -197,7 +196,7 @@ def _handlers(cls: type) -> list[tuple[str, Any]]:
         method = getattr(cls, name)
         if getattr(method, "handles_messages", False):
             hints = [hint for key, hint in get_type_hints(method).items() if key != "return"]
-            topic = hints[0] if len(hints) == 1 else None
+            topic = unaliased(hints[0]) if len(hints) == 1 else None
             kind = get_origin(topic) or topic
             if not (isinstance(kind, type) and issubclass(kind, Message)) or topic is Heard:
                 raise TypeError(

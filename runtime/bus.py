@@ -9,8 +9,8 @@ from tocsin.runtime.messages.base import Heard, Message, Retained, Shared
 
 BACKLOG_MAX = 10_000
 
-Handler = Callable[[Any], object]
-Subscription = tuple[Handler, Callable[[Exception], None]]
+type Handler = Callable[[Any], object]
+type Subscription = tuple[Handler, Callable[[Exception], None]]
 
 
 class BusOverflowError(Exception):

@@ -5,13 +5,16 @@ import os
 import re
 from datetime import datetime
 from enum import Enum
+from functools import reduce
+from operator import or_
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from types import NoneType
+from typing import Any, Literal, Union, get_args, get_origin
 
 import msgspec
 import yaml
 
+from tocsin.runtime.annotations import unaliased
 from tocsin.runtime.errors import InputError, suggest
 from tocsin.runtime.plugins import Catalogue, find_class
 from tocsin.runtime.settings import Plugin, Section
@@ -21,16 +24,15 @@ MISTAKES_MAX = 50
 MAGNITUDES = (1e-9, 1e10)  # Of any number but 0. Past them, arithmetic overflows or stands still.
 
 
-S = TypeVar("S", bound=Section)
-Entries = dict[str, tuple[yaml.Node, yaml.Node]]
+type Entries = dict[str, tuple[yaml.Node, yaml.Node]]
 
 
-def load_config(path: Path, schema: type[S], catalogue: Catalogue | None = None) -> S:
+def load_config[S: Section](path: Path, schema: type[S], catalogue: Catalogue | None = None) -> S:
     """Read `path` as a `schema`. Raises `InputError` listing all that is wrong with it."""
     return read_tree(parse_tree(path), path, schema, catalogue)[0]
 
 
-def read_tree(
+def read_tree[S: Section](
     root: yaml.Node, path: Path, schema: type[S], catalogue: Catalogue | None = None
 ) -> tuple[S, dict[yaml.Node, Path]]:
     """The config, and the values in the tree that name files."""
@@ -52,9 +54,11 @@ class _Reader:
         self._catalogue = catalogue
 
     def read(self, node: yaml.Node, kind: Any, key: str) -> Any:
+        kind = unaliased(kind)
         origin, arguments = get_origin(kind), get_args(kind)
-        if origin in (Union, UnionType) and NoneType in arguments:
-            return None if is_empty(node) else self.read(node, arguments[0], key)
+        if origin is Union and NoneType in arguments:
+            others = reduce(or_, (each for each in arguments if each is not NoneType))
+            return None if is_empty(node) else self.read(node, others, key)
         if origin is Plugin:
             return self._plugin(node, arguments[0], key)
         if origin in (tuple, list):

@@ -13,7 +13,7 @@ class Device(Configurable):
 
     simulated = False  # Warnings from a node with such a device are marked as exercises.
 
-    def __init__(self, node: "Node", settings: Any) -> None:
+    def __init__(self, node: Node, settings: Any) -> None:
         self.node = node
         self.settings = settings
 

@@ -14,7 +14,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from random import Random
-from typing import TypeVar
 
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.node import Node
@@ -26,7 +25,6 @@ LOCK_NAME = "node.lock"
 RESERVE_NAME = "reserve"
 RESERVE_BYTES = 8 << 20  # Twice what SQLite lets its log grow to.
 
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +79,7 @@ class HostPlatform(Platform):
 
         return any(user.host or (user.terminal or "").startswith("pts") for user in psutil.users())
 
-    async def offload(self, work: Callable[[], T], modelled_s: float) -> T:
+    async def offload[T](self, work: Callable[[], T], modelled_s: float) -> T:
         return await asyncio.to_thread(work)
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tocsin.runtime.agent import Agent
 from tocsin.runtime.bus import Bus
@@ -17,8 +17,6 @@ from tocsin.runtime.store import Store
 from tocsin.runtime.supervisor import Supervisor
 
 STOP_TIMEOUT_S = 3.0
-
-D = TypeVar("D", bound=Device)
 
 
 class _Bookmark(NamedTuple):
@@ -78,7 +76,7 @@ class Node:
     def call_at(self, due_s: float, callback: Callable[[], object]) -> asyncio.TimerHandle:
         return self._loop.call_at(due_s - self._timeline_offset_s, callback)
 
-    def devices(self, kind: type[D]) -> list[tuple[str, D]]:
+    def devices[D: Device](self, kind: type[D]) -> list[tuple[str, D]]:
         """The sensors, links or gauges, with the names that the config gave them."""
         return [(name, device) for name, device in self._devices if isinstance(device, kind)]
 

@@ -5,9 +5,6 @@ import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from random import Random
-from typing import TypeVar
-
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +35,7 @@ class Platform(ABC):
         """Keep a damaged database for repair, so that `open_database` gives an empty one."""
 
     @abstractmethod
-    async def offload(self, work: Callable[[], T], modelled_s: float) -> T:
+    async def offload[T](self, work: Callable[[], T], modelled_s: float) -> T:
         """Run slow `work` away from the loop. A simulation charges `modelled_s` for it."""
 
     @abstractmethod

@@ -14,7 +14,7 @@ from tocsin.runtime.extras import missing_extra
 
 # For each base class, the built-in names and their "module:Class". Strings, so that a node
 # imports only what its config uses.
-Catalogue = Mapping[type, Mapping[str, str]]
+type Catalogue = Mapping[type, Mapping[str, str]]
 
 
 def find_class(use: str, base: type, catalogue: Catalogue, folder: Path) -> type[Any]:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, NamedTuple, TypeVar, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_type_hints
 
 import msgspec
 
-Positive = Annotated[float, msgspec.Meta(gt=0)]
-NonNegative = Annotated[float, msgspec.Meta(ge=0)]
-Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
-Interval = Annotated[float, msgspec.Meta(ge=0.01)]  # Seconds. A shorter one would spin.
-Count = Annotated[int, msgspec.Meta(ge=1)]
+type Positive = Annotated[float, msgspec.Meta(gt=0)]
+type NonNegative = Annotated[float, msgspec.Meta(ge=0)]
+type Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
+type Interval = Annotated[float, msgspec.Meta(ge=0.01)]  # Seconds. A shorter one would spin.
+type Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class Problem(NamedTuple):
@@ -40,18 +40,15 @@ class Configurable:
         return Section if declared is Any else declared  # type: ignore[comparison-overlap]
 
 
-Part = TypeVar("Part", bound=Configurable, covariant=True)
-
-
 @dataclass(frozen=True, slots=True)
-class Plugin(Generic[Part]):
+class Plugin[Part: Configurable]:
     """A class chosen in the config with `use:`, and the settings written beside it."""
 
     name: str
     cls: type[Part]
     settings: Any
 
-    @classmethod
-    def of(cls, part: type[Part], **settings: Any) -> "Plugin[Part]":
+    @staticmethod
+    def of[Chosen: Configurable](part: type[Chosen], **settings: Any) -> Plugin[Chosen]:
         """Choose a class from Python instead of from a file."""
-        return cls(part.__name__, part, part.settings_type()(**settings))
+        return Plugin(part.__name__, part, part.settings_type()(**settings))

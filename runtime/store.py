@@ -5,7 +5,7 @@ import sqlite3
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -28,7 +28,6 @@ MIGRATIONS = (
 ALERTS_MAX = 10_000
 UNSYNCED_MAX = 5_000
 
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -66,10 +65,10 @@ class Store:
             if not self._db.execute(query, (name, key)).fetchone():
                 del self._state[name, key]
 
-    def get(self, name: str, kind: type[T]) -> T | None:
+    def get[T](self, name: str, kind: type[T]) -> T | None:
         return self.get_all(name, kind).get("")
 
-    def get_all(self, name: str, kind: type[T]) -> dict[str, T]:
+    def get_all[T](self, name: str, kind: type[T]) -> dict[str, T]:
         """Every value kept under `name`, by key."""
         encoded: dict[str, bytes | None] = {}
         try:

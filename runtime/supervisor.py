@@ -34,7 +34,7 @@ class Ward:
 
 
 class Supervisor:
-    def __init__(self, node: "Node") -> None:
+    def __init__(self, node: Node) -> None:
         self.wards: dict[str, Ward] = {}
         self._node = node
 

@@ -9,7 +9,7 @@ def read_number(path: Path, scale: float = 1.0) -> float | None:
     """None for an attribute that is absent, or that its driver cannot give now."""
     try:
         return float(path.read_text()) * scale
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

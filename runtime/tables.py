@@ -27,7 +27,7 @@ SEPARATORS = ",;\t|"
 _SMALL_DIGITS = str.maketrans("₀₁₂₅²³", "012523")
 _FILLERS = frozenset({"number", "no", "num", "n", "of", "total", "count", "max", "maximum"})
 
-Rows = Iterator[tuple[int, list[str]]]  # Line numbers and cells.
+type Rows = Iterator[tuple[int, list[str]]]  # Line numbers and cells.
 
 
 @dataclass

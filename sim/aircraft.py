@@ -35,7 +35,7 @@ NOTICE_CHANCE = 0.5  # At each tick, for each thing in sight.
 PLACE_ERROR_M = 10.0
 FLAMES_S = 900.0  # For so long after the front, ground still shows fire.
 
-Track = list[tuple[float, complex, bool]]  # When, where, and whether flying.
+type Track = list[tuple[float, complex, bool]]  # When, where, and whether flying.
 
 
 class Airframe:

@@ -12,7 +12,7 @@ from tocsin.sim.scenario import Scenario
 
 SENDER = "tocsin-simulation"
 
-Warnings = list[tuple[float, PublicWarning]]
+type Warnings = list[tuple[float, PublicWarning]]
 
 
 def warnings_of(scenario: Scenario, shots: Iterable[Shot]) -> Iterator[tuple[float, PublicWarning]]:

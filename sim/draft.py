@@ -42,7 +42,7 @@ class Draft:
         """Its own, and those that it names."""
         return [self.path, *read_tree(self.root, self.path, Scenario, BUILT_IN)[1].values()]
 
-    def changed(self, changes: Mapping[str, Any]) -> "Draft":
+    def changed(self, changes: Mapping[str, Any]) -> Draft:
         """Keys are dotted, as in `radio.power_dbm` or `fires.0.at_h`."""
         root = self.root
         for key, value in changes.items():

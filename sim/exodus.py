@@ -28,7 +28,7 @@ LOOK_S = 60.0
 
 _NONE = frozenset[int]()
 
-Plans = Sequence[tuple[float, Evacuation]]
+type Plans = Sequence[tuple[float, Evacuation]]
 
 
 @dataclass(frozen=True)

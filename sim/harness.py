@@ -5,7 +5,7 @@ In pytest, ask for the `testbed` fixture. Elsewhere, use `with Testbed(...) as b
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from tocsin.agents.config import Behaviour
 from tocsin.comms.keys import Role
@@ -25,14 +25,11 @@ from tocsin.sim.station import Station
 ORIGIN = Place(39.0, -121.0)
 START_WALL_S = 1_800_000_000.0
 
-M = TypeVar("M", bound=Message)
-S = TypeVar("S", bound=Shared)
-
 
 class Probe:
     """One node of a testbed: set its `air`, pull its plug, and see what its agents said."""
 
-    def __init__(self, station: Station, bed: "Testbed") -> None:
+    def __init__(self, station: Station, bed: Testbed) -> None:
         self.station = station
         self.id = station.keys.id
         self.air = dict(CLEAN_AIR)
@@ -44,11 +41,11 @@ class Probe:
         latest = self.station.node and self.station.node.bus.latest(Hazards)
         return latest.verdicts if latest else ()
 
-    def messages(self, kind: type[M]) -> list[M]:
+    def messages[M: Message](self, kind: type[M]) -> list[M]:
         """Every message of this class on the node's bus so far."""
         return list(self._messages[kind])
 
-    def heard(self, kind: type[S]) -> list[Heard[S]]:
+    def heard[S: Shared](self, kind: type[S]) -> list[Heard[S]]:
         """What reached this node's agents through the mesh. One of them must subscribe to it."""
         found = [heard for heard in self._messages[Heard] if type(heard.message) is kind]
         node = self.station.node

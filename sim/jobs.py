@@ -8,22 +8,19 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from tocsin.runtime.errors import InputError
 
 ATTEMPTS = 3
 CONNECT_TIMEOUT_S = 15
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-
 
 class Lost:
     """In place of a result: each worker that tried this job died."""
 
 
-def run_jobs(
+def run_jobs[Job, Result](
     work: Callable[[Job], Result],
     jobs: Sequence[Job],
     processes: int | None = None,
@@ -35,10 +32,10 @@ def run_jobs(
     """
     if scheduler and jobs:
         return _on_cluster(work, jobs, scheduler)
-    return _locally(work, jobs, processes or os.cpu_count() or 1)
+    return _locally(work, jobs, processes or os.process_cpu_count() or 1)
 
 
-def _locally(
+def _locally[Job, Result](
     work: Callable[[Job], Result], jobs: Sequence[Job], processes: int
 ) -> Iterator[tuple[int, Result | Lost]]:
     # The standard pools fail every job, or hang, when one worker dies. A pipe each tells which.
@@ -64,7 +61,7 @@ def _locally(
                 index = busy.pop(pipe)
                 try:
                     result, error = pipe.recv()
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     deaths[index] += 1
                     if deaths[index] < ATTEMPTS:
                         waiting.appendleft(index)
@@ -81,7 +78,7 @@ def _locally(
             worker.join()
 
 
-def _serve(work: Callable[[Job], Result], pipe: Connection) -> None:
+def _serve[Job, Result](work: Callable[[Job], Result], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer.
     with suppress(EOFError, ConnectionError):  # The parent is gone.
         while True:
@@ -93,7 +90,7 @@ def _serve(work: Callable[[Job], Result], pipe: Connection) -> None:
                 pipe.send((None, error))
 
 
-def _on_cluster(
+def _on_cluster[Job, Result](
     work: Callable[[Job], Result], jobs: Sequence[Job], scheduler: str
 ) -> Iterator[tuple[int, Result | Lost]]:
     """The scheduler gives a lost worker's jobs to others, and waits if none is left."""

@@ -23,7 +23,7 @@ GENERATED_FUELS = (102, 122, 145, 165)  # From the valleys up: grass, grass-shru
 NO_DATA = -9999
 LCP_ELEVATION_BAND, LCP_FUEL_BAND = 1, 4
 
-Points = NDArray[np.complex128]  # East + i north, in metres.
+type Points = NDArray[np.complex128]  # East + i north, in metres.
 
 
 class TerrainSettings(Section, frozen=True):

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @pytest.fixture
-def testbed() -> Iterator[Callable[..., "Testbed"]]:
+def testbed() -> Iterator[Callable[..., Testbed]]:
     """Builds a `tocsin.sim.harness.Testbed` from the same arguments, and closes it afterwards."""
     from tocsin.sim.harness import Testbed  # Late: this module loads in every pytest run.
 

@@ -79,7 +79,7 @@ class _Reception:
 
 @dataclass(slots=True, eq=False)
 class Radio:
-    hearers: list[tuple["Radio", float]] = field(default_factory=list)  # With their signal.
+    hearers: list[tuple[Radio, float]] = field(default_factory=list)  # With their signal.
     listener: Callable[[bytes, float], None] | None = None  # None while it is off.
     side: int = 0  # Radios on different sides of a partition do not hear each other.
     sending: bool = False

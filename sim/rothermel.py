@@ -23,7 +23,7 @@ FT_MIN_PER_MPH = 88.0
 KW_M_PER_BTU_FT_MIN = 3.4641 / 60
 LENGTH_TO_WIDTH_MAX = 8.0
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 
 class Moisture(Section, frozen=True):

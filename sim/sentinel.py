@@ -39,7 +39,7 @@ class SimulatedBoard(Hardware, Wire):
         self._firmware = Sentinel(self, lookout, "simulated")
 
     @classmethod
-    def of(cls, node: Node) -> "SimulatedBoard":
+    def of(cls, node: Node) -> SimulatedBoard:
         """It outlives the node's halts, but not a loss of power."""
         station = cast(Station, node.platform)
         station.sentinel = station.sentinel or cls(station)

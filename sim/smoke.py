@@ -21,7 +21,7 @@ DEPTH_AT_SOURCE_M = 10.0
 SMALL_SOURCE_M = 3.0
 LIGHTEST_WIND_M_S = 1.0  # Still air mixes too.
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 
 class Puffs(NamedTuple):
@@ -44,7 +44,7 @@ class Puffs(NamedTuple):
 
         steps = np.arange(int(lit_s[0] / STEP_S), int(until_s / STEP_S) + 1)
         alight = np.searchsorted(lit_s, (steps * STEP_S - CELL_BURNS_S, steps * STEP_S)).tolist()
-        blocks = map(_Blocks(at_m, step_g).of, map(slice, *alight))
+        blocks = map(_Blocks(at_m, step_g).of, map(slice, *alight, strict=True))
         centres_m, masses_g, sides_m = zip(*blocks, strict=True)
         counts = list(map(len, masses_g))
         widths_m = np.repeat(sides_m, counts) / 2
@@ -59,7 +59,8 @@ class Plume:
     def __init__(self, puffs: Puffs, weather: Weather) -> None:
         self._puffs = puffs
         self._weather = weather
-        last = min(puffs.step.max(initial=0) + int(PUFF_LIFE_S / STEP_S), len(weather.drift_m) - 1)
+        faded = int(puffs.step.max(initial=0)) + int(PUFF_LIFE_S / STEP_S)
+        last = min(faded, len(weather.drift_m) - 1)
         self.steps = range(puffs.step.min(initial=last), last + 1)
 
     def at_points(self, step: int, points_m: Points) -> NDArray[np.float32]:

@@ -5,7 +5,7 @@ import math
 import sqlite3
 from collections.abc import Callable
 from random import Random
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
 from tocsin.agents.assembly import assemble
 from tocsin.agents.config import NodeConfig
@@ -21,15 +21,13 @@ if TYPE_CHECKING:
     from tocsin.sim.network import Network
     from tocsin.sim.sentinel import SimulatedBoard
 
-T = TypeVar("T")
-
 
 class Station(Platform):
     may_halt = True
 
     def __init__(
         self,
-        network: "Network",
+        network: Network,
         index: int,
         config: NodeConfig,
         keys: Keys,
@@ -84,7 +82,7 @@ class Station(Platform):
         self.disk.execute(f"PRAGMA max_page_count = {pages + self.reserve_pages}")
         self.reserve_pages = 0
 
-    async def offload(self, work: Callable[[], T], modelled_s: float) -> T:
+    async def offload[T](self, work: Callable[[], T], modelled_s: float) -> T:
         result = work()
         self.computed(modelled_s)
         await asyncio.sleep(modelled_s)

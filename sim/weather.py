@@ -19,7 +19,7 @@ WARMEST_HOUR = 15.0
 MEANDER_S = 600.0
 BACKGROUND_S = 4 * 3600.0
 
-Percent = Annotated[float, msgspec.Meta(ge=0, le=100)]
+type Percent = Annotated[float, msgspec.Meta(ge=0, le=100)]
 
 
 class WeatherSettings(Section, frozen=True):
@@ -66,8 +66,9 @@ class Weather:
     def wander(self, memory_s: float) -> NDArray[np.float64]:
         """A random course with a deviation of 1, that forgets in `memory_s`."""
         kept = math.exp(-STEP_S / memory_s)
-        kicks = self._random.normal(0, math.sqrt(1 - kept**2), self._steps).tolist()
-        return np.fromiter(accumulate(kicks, lambda now, kick: kept * now + kick), float)
+        kicks: list[float] = self._random.normal(0, math.sqrt(1 - kept**2), self._steps).tolist()
+        course = accumulate(kicks, lambda now, kick: kept * now + kick)
+        return np.fromiter(course, np.float64)
 
 
 def _clear_sky_w_m2(

@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 
 # Called just after a reading, with the gauge and the time.
-Strategy = Callable[[Callable[[], GaugeReading], float], Step]
+type Strategy = Callable[[Callable[[], GaugeReading], float], Step]
 
 
 @dataclass

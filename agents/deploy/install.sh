@@ -26,7 +26,16 @@ boot=$root/boot/firmware/config.txt
 
 system apt-get update
 system apt-get install -y python3-venv polkitd
-python3 -m venv "$root/opt/tocsin"
+# The system's Python is too old, so uv fetches one. The service may not read a home folder.
+tools=$root/opt/tocsin-python
+python3 -m venv "$tools/uv"
+"$tools/uv/bin/pip" install --upgrade uv
+UV_PYTHON_INSTALL_DIR=$tools "$tools/uv/bin/uv" run --no-project --python 3.14 \
+    python -m venv "$root/opt/tocsin"
+# It may not write bytecode either, and would compile the standard library at every wake.
+for python in "$tools"/cpython-*/lib/python3.*; do
+    [ ! -d "$python" ] || "$root/opt/tocsin/bin/python" -m compileall -q "$python"
+done
 "$root/opt/tocsin/bin/pip" install --prefer-binary "$(realpath "$1")${2:+[$2]}"
 "$root/opt/tocsin/bin/pip" install --force-reinstall --no-deps "$(realpath "$1")"
 

@@ -24,7 +24,7 @@ class Autopilot(Device, ABC):
         """Connect, and pass on what the vehicle and its pilot say, until cancelled."""
 
     @abstractmethod
-    async def load(self, mission: Sequence["Item"], fence: Sequence["Item"]) -> None:
+    async def load(self, mission: Sequence[Item], fence: Sequence[Item]) -> None:
         """Make this the mission, from its first item. Raises `PilotsOwnError`."""
 
     @abstractmethod

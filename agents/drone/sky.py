@@ -32,7 +32,7 @@ class Outlook(Retained, frozen=True):
     """Predicted restrictions, the likeliest first, and the evidence for the first few."""
 
     risks: tuple[Risk, ...] = ()
-    evidence: tuple["Evidence", ...] = ()
+    evidence: tuple[Evidence, ...] = ()
 
 
 class SkySettings(Section, frozen=True):

@@ -16,7 +16,7 @@ from tocsin.runtime.geo import Place, feature, feature_collection
 _HERE = Path(__file__).parent
 _BEARINGS = ("west", "south", "east", "north")
 
-Feature = dict[str, Any]
+type Feature = dict[str, Any]
 
 
 def write_plan(plan: Plan, folder: Path) -> None:

@@ -14,7 +14,7 @@ from tocsin.agents.evacuation.qubo import annealed
 from tocsin.agents.evacuation.town import Route, Town
 from tocsin.agents.evacuation.traffic import Traffic, drive
 
-Solver = Callable[[Town], list[Route]]
+type Solver = Callable[[Town], list[Route]]
 SOLVERS: dict[str, Solver] = {"balanced": balanced, "qubo": annealed, "nearest": nearest_exit}
 
 

@@ -14,7 +14,7 @@ PATIENCE_S = 120.0  # Then a driver squeezes in, or short links would lock each 
 ARRIVED, STRANDED = -1, -2
 
 # From the vehicle, its junction and the time, to its next link, or ARRIVED, or STRANDED.
-Driver = Callable[[int, int, float], int]
+type Driver = Callable[[int, int, float], int]
 
 
 class Queues:

@@ -140,7 +140,7 @@ def _graphml_links(path: Path) -> Iterator[Link]:
 def _place_of(path: Path, key: str, data: Mapping[str, Any]) -> Place:
     try:
         place = Place(float(data.get("lat") or data["y"]), float(data.get("lon") or data["x"]))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise InputError(f"{path}: node {key} has no position; it needs x and y") from None
     if not (abs(place.lat) <= 90 and abs(place.lon) <= 180):
         raise InputError(f"{path}: node {key} is not in degrees; save the graph unprojected")

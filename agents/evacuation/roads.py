@@ -26,9 +26,9 @@ _SHORT = {
     "hwy": "highway",
 }
 
-Array = NDArray[np.float64]
-Indexes = NDArray[np.intp]
-Points = NDArray[np.complex128]  # East + i north.
+type Array = NDArray[np.float64]
+type Indexes = NDArray[np.intp]
+type Points = NDArray[np.complex128]  # East + i north.
 
 
 class RoadClass(NamedTuple):
@@ -149,7 +149,7 @@ class Roads:
                 links.setdefault(name, []).append(link)
         return links
 
-    def quickest(self, cost: Array, ends: Sequence[int], inward: bool = True) -> "Tree":
+    def quickest(self, cost: Array, ends: Sequence[int], inward: bool = True) -> Tree:
         """The cheapest ways to any of `ends` or, if not `inward`, from them. Infinite is closed."""
         near, far = (self.head, self.tail) if inward else (self.tail, self.head)
         count = len(self.junctions_m)

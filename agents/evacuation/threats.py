@@ -102,7 +102,7 @@ def _raster_cells(path: Path, crs: str | None) -> tuple[list[Place], Array]:
         lons, lats = transform(crs or raster.crs, "EPSG:4326", *raster.xy(rows, columns))
     if not ((np.abs(lats) <= 90) & (np.abs(lons) <= 360)).all():
         raise InputError(f"{path}: its cells are not on Earth; check its projection")
-    return list(map(Place, lats, lons)), 60 * minutes[rows, columns]
+    return list(map(Place, lats, lons, strict=True)), 60 * minutes[rows, columns]
 
 
 def read_closures(path: Path, roads: Roads) -> tuple[Array, Array]:

@@ -15,7 +15,7 @@ from tocsin.agents.evacuation.town import Route, Town
 
 OUT = -1  # In place of a link, at the end of a route.
 
-Steps = NDArray[np.int32]  # The links of several routes, each closed by `OUT`.
+type Steps = NDArray[np.int32]  # The links of several routes, each closed by `OUT`.
 
 
 @dataclass(frozen=True)

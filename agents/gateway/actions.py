@@ -20,9 +20,9 @@ from tocsin.runtime.messages.flight import FlightApproval, FlightProposal
 from tocsin.runtime.messages.people import DrillResult, Step
 from tocsin.runtime.messages.public import Action, Order
 
-Key = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
-Words = Annotated[str, msgspec.Meta(max_length=100)]
-Name = Annotated[str, msgspec.Meta(pattern=r"\S", max_length=100)]
+type Key = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
+type Words = Annotated[str, msgspec.Meta(max_length=100)]
+type Name = Annotated[str, msgspec.Meta(pattern=r"\S", max_length=100)]
 CHANGED = "that has changed since the page showed it; look again"
 
 
@@ -172,7 +172,7 @@ def read_request(body: bytes) -> Request:
     try:
         request: Request = _DECODER.decode(body)
     except (ValueError, RecursionError) as error:
-        raise InputError(str(error)) from None
+        raise InputError(f"not a usable request: {error}") from None
     return request
 
 

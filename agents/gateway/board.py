@@ -87,7 +87,7 @@ class Board:
     def snapshot(self) -> dict[str, Any]:
         return self.sections | {"nodes": list(self.nodes.values())}
 
-    async def changes(self) -> AsyncGenerator[dict[str, Any], None]:
+    async def changes(self) -> AsyncGenerator[dict[str, Any]]:
         """Everything at first, and then what has changed: perhaps nothing, once a second."""
         clock, posted = asyncio.get_running_loop().time, asyncio.Event()
         sections_at = nodes_at = -1

@@ -14,7 +14,7 @@ from tocsin.runtime.messages.flight import DronePosition, FlightApproval, Flight
 from tocsin.runtime.messages.people import Drill, DrillResult, Step
 from tocsin.runtime.messages.public import Action, Order, RoadReport
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 NAMES_MAX = 5
 
 

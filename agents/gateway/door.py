@@ -75,7 +75,7 @@ class Door:
     async def log_in(self, request: web.Request) -> web.Response:
         try:
             login = msgspec.json.decode(await request.read(), type=Login)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise InputError("give `name` and `passphrase`") from None
         try:
             cookie, session = await self.access.log_in(

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import aclosing, suppress
+from itertools import batched
 from typing import Any
 
 import aiomqtt
@@ -12,7 +13,7 @@ from tocsin import __version__
 from tocsin.agents.gateway.board import Board, NodeView
 from tocsin.agents.gateway.history import Event
 from tocsin.agents.gateway.settings import FeedSettings
-from tocsin.comms.links.mqtt import GOODBYE_TIMEOUT_S, honour_cancellation
+from tocsin.comms.links.mqtt import GOODBYE_TIMEOUT_S
 from tocsin.runtime.messages import UNITS, Hazard, Level
 
 RETRY_S = (1.0, 30.0)
@@ -30,7 +31,7 @@ DEVICE_CLASSES = {
 # A level that needs nobody's attention is `none`. The worst comes first.
 LEVELS = (Level.CONFIRMED, Level.SUSPECTED, Level.STALE)
 
-Post = tuple[str, object]  # A topic and what to retain there. None clears it.
+type Post = tuple[str, object]  # A topic and what to retain there. None clears it.
 
 
 class Feed:
@@ -64,7 +65,9 @@ class Feed:
                         raise
             except (aiomqtt.MqttError, OSError) as error:
                 self._report(f"{self._settings.host}: {error}")
-            honour_cancellation()
+            # A client that fails as it closes replaces the cancellation.
+            if (task := asyncio.current_task()) and task.cancelling():
+                return
             await asyncio.sleep(retry_s)
             retry_s = min(2 * retry_s, RETRY_S[1])
 
@@ -83,13 +86,11 @@ class Feed:
     async def _publish(self, client: aiomqtt.Client) -> None:
         async with aclosing(self._board.changes()) as changes:
             async for news in changes:
-                honour_cancellation()
                 posts = [
                     (t, msgspec.json.encode(v) if v is not None else b"")
                     for t, v in self._posts(news)
                 ]
-                for at in range(0, len(posts), BATCH):
-                    batch = posts[at : at + BATCH]
+                for batch in batched(posts, BATCH, strict=False):
                     await asyncio.gather(*(client.publish(*post, 1, True) for post in batch))
                 for event in self._new_events():
                     await client.publish(f"{self._root}/events", msgspec.json.encode(event), qos=1)

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -38,9 +38,8 @@ IN_MEMORY_MAX_BYTES = 16 << 20
 SHED_SHARE = 0.02
 PAGE_ROWS = 2000
 
-T = TypeVar("T")
-Values = Mapping[str, float]
-ReadingRow = tuple[float, NodeId, str, str]
+type Values = Mapping[str, float]
+type ReadingRow = tuple[float, NodeId, str, str]
 
 log = logging.getLogger(__name__)
 
@@ -157,7 +156,7 @@ class History:
         await self.flush()
         return await self._in_thread(lambda: self._db.execute(query, values).fetchall())
 
-    async def _in_thread(self, work: Callable[[], T]) -> T:
+    async def _in_thread[T](self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 
     def _write(self) -> None:

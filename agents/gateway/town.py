@@ -13,7 +13,7 @@ from tocsin.agents.evacuation.threats import links_at, links_named
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.messages.public import Evacuation, RoadReport
 
-Line = list[tuple[float, float]]  # Longitude first, as in GeoJSON.
+type Line = list[tuple[float, float]]  # Longitude first, as in GeoJSON.
 
 
 class TownMap:
@@ -32,7 +32,7 @@ class TownMap:
         if not self._planned:
             return None
         town, zones, _ = self._planned
-        exit_of = np.append(np.frombuffer(plan.exits, np.uint8), len(town.destinations))[zones]
+        exit_of = np.array([*plan.exits, len(town.destinations)])[zones]
         exits: list[dict[str, Any]] = []
         for number, destination in enumerate(town.destinations):
             tree = self.roads.quickest(np.asarray(plan.cost_s), [int(town.destination_at[number])])

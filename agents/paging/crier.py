@@ -2,6 +2,7 @@
 
 import logging
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from tocsin.agents.paging import cries
@@ -21,7 +22,7 @@ ORDER_OF_EVENTS = ("page", "warning", "hazard", "dismissed", "acknowledged", "re
 log = logging.getLogger(__name__)
 
 
-class Crier(Drilled):
+class Crier(Drilled, ABC):
     """A subclass has the voice: it overrides `say`, and then calls `said`."""
 
     settings: PagingSettings
@@ -41,11 +42,11 @@ class Crier(Drilled):
     def memory_name(self) -> str:
         return self.part
 
-    def reaches(self, cry: Cry) -> bool:
-        raise NotImplementedError
+    @abstractmethod
+    def reaches(self, cry: Cry) -> bool: ...
 
-    def say(self, cry: Cry) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def say(self, cry: Cry) -> None: ...
 
     def step_of(self, audience: Audience) -> Step:
         return Step.PAGE if audience == "volunteers" else Step.PUBLIC_TEXT

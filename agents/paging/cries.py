@@ -13,8 +13,8 @@ import msgspec
 from tocsin.runtime.messages import Episode, Hazard, Level, Verdict
 from tocsin.runtime.settings import Positive, Section
 
-Audience = Literal["volunteers", "public"]
-Event = Literal["page", "acknowledged", "dismissed", "hazard", "warning", "reminder"]
+type Audience = Literal["volunteers", "public"]
+type Event = Literal["page", "acknowledged", "dismissed", "hazard", "warning", "reminder"]
 
 PUBLIC_TIMES = 3  # Nothing says who received a broadcast.
 PUBLIC_EVERY_S = 600.0

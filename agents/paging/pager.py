@@ -20,7 +20,7 @@ from tocsin.runtime.messages.people import Step, TextIn, TextSent, TextWanted
 from tocsin.runtime.messages.public import Reminder
 from tocsin.runtime.settings import Problem
 
-ChannelIndex = Annotated[int, msgspec.Meta(ge=0, le=7)]
+type ChannelIndex = Annotated[int, msgspec.Meta(ge=0, le=7)]
 
 REMINDER_CHANNEL = "meshtastic"
 REMINDER_LASTS_S = 300.0

@@ -39,7 +39,7 @@ def read_reply(line: bytes) -> Reply | None:
     """None for noise, and for what no sentinel says."""
     try:
         return msgspec.convert(lines.decode(line), Reply)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

@@ -13,7 +13,7 @@ from tocsin.runtime.messages.public import Action, Order
 NAMESPACE = "urn:oasis:names:tc:emergency:cap:1.2"
 MACHINE_MADE = "Machine translation, not reviewed."
 
-Status = Literal["Actual", "Exercise", "Draft"]
+type Status = Literal["Actual", "Exercise", "Draft"]
 
 # Response, urgency and severity.
 _ADVICE = {

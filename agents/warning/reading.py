@@ -113,5 +113,5 @@ def _time(text: str) -> str:
     try:
         moment = datetime.fromisoformat(text)
         return iso_time(moment.astimezone(UTC).timestamp()) if moment.tzinfo else text
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return text

@@ -20,7 +20,7 @@ SIDE_M = 15_000
 RANGE_M = 2013
 SETTLE_S = 600.0  # After the last message; whatever comes later counts as lost.
 
-Traffic = list[tuple[float, int]]  # When each message starts, and where.
+type Traffic = list[tuple[float, int]]  # When each message starts, and where.
 
 
 class Ground(NamedTuple):
@@ -29,7 +29,7 @@ class Ground(NamedTuple):
     extra_loss_db: np.ndarray
 
     @classmethod
-    def saved(cls, folder: Path, nodes: int) -> "Ground":
+    def saved(cls, folder: Path, nodes: int) -> Ground:
         layout, offsets = (
             np.loadtxt(folder / f"mesh/{name}_{nodes}.csv", delimiter=",", skiprows=1)
             for name in ("layout", "link_offsets")
@@ -39,7 +39,7 @@ class Ground(NamedTuple):
         return cls([(x, y) for x, y in layout[:, 1:3].tolist()], REFERENCE, loss_db)
 
     @classmethod
-    def fresh(cls, nodes: int, seed: int) -> "Ground":
+    def fresh(cls, nodes: int, seed: int) -> Ground:
         """Uniform in the square, each node in range of an earlier one."""
         random, positions = Random(f"layout {nodes} {seed}"), []
         while len(positions) < nodes:
@@ -48,7 +48,7 @@ class Ground(NamedTuple):
                 positions.append(at_m)
         return cls(positions, REFERENCE, np.zeros(0)).under(REFERENCE, seed)
 
-    def under(self, radio: RadioSettings, seed: int) -> "Ground":
+    def under(self, radio: RadioSettings, seed: int) -> Ground:
         shape = (len(self.positions_m),) * 2
         loss_db = np.random.default_rng(seed).normal(0, radio.shadowing_db, shape)
         return Ground(self.positions_m, radio, loss_db)

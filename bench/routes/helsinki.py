@@ -45,7 +45,7 @@ def figures(data: Path) -> Iterator[Figure]:
     query_ms, routes = peers.timed(query, pairs)
     cold_ms, _ = peers.timed(lambda *ends: query(*ends, Airspace(zones, margins=margins)), pairs)
     lengths_m = [peers.length_m([origin.offset_to(at.place) for at in r.waypoints]) for r in routes]
-    shortest_m = map(min, *(peer["lengths_m"] for peer in theirs.values()))
+    shortest_m = map(min, *(peer["lengths_m"] for peer in theirs.values()), strict=True)
     longer = max(ours / best for ours, best in zip(lengths_m, shortest_m, strict=True))
 
     yield Figure("build_s", build_s, "real data")

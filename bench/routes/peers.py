@@ -11,7 +11,7 @@ from typing import Any
 
 REPEATS = 5
 
-Query = Callable[[Any, Any], list[Any]]
+type Query = Callable[[Any, Any], list[Any]]
 
 
 def timed(query: Query, pairs: list[Any]) -> tuple[list[float], list[Any]]:

@@ -39,7 +39,7 @@ class LinkTraits:
     send_timeout_s: float = 30.0  # On top of the airtime.
 
     @classmethod
-    def of_lora(cls, lora: LoraSettings) -> "LinkTraits":
+    def of_lora(cls, lora: LoraSettings) -> LinkTraits:
         return cls(airtime_s=_airtimes(lora), duty_cycle=lora.duty_cycle_allowed)
 
     def energy_j(self, size_bytes: int) -> float:

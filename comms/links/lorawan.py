@@ -77,7 +77,7 @@ class _Server(Inlet):
     def _take(self, device: str, event: bytes, port: Port) -> None:
         try:
             uplink = self.decode(event[:EVENT_MAX_BYTES])
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
             log.warning("%r: not an uplink event in JSON", device)
             return
         if uplink.f_port == self.settings.f_port and (

@@ -5,7 +5,7 @@ import os
 from abc import abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from tocsin.comms.links.base import Link, NotSentError, Port
 from tocsin.runtime.errors import DeviceError
@@ -14,10 +14,8 @@ from tocsin.runtime.serial import open_serial
 REPLIES_MAX = 64
 BUFFER_MAX_BYTES = 4096
 
-Reply = TypeVar("Reply")
 
-
-class Modem(Link, Generic[Reply]):
+class Modem[Reply](Link):
     """One conversation at a time. Any surprise ends the connection, which is then set up afresh.
 
     That is the one way to recover from a modem that has reset, and so lost its settings.

@@ -19,7 +19,7 @@ from tocsin.runtime.settings import NonNegative, Problem, Section
 INBOX_MAX = 1000
 GOODBYE_TIMEOUT_S = 1.0
 
-Prefix = Annotated[str, msgspec.Meta(pattern=r"^[^$+#\x00][^+#\x00]*$")]
+type Prefix = Annotated[str, msgspec.Meta(pattern=r"^[^$+#\x00][^+#\x00]*$")]
 
 # The link agent reports each loss once; the client would repeat it at every retry.
 _client_log = logging.getLogger(f"{__name__}.client")
@@ -80,12 +80,6 @@ class MqttSettings(BrokerSettings, frozen=True):
     frame_j: NonNegative = 0.01  # An assumption, for Wi-Fi. A cellular modem takes far more.
 
 
-def honour_cancellation() -> None:
-    """The client waits with `wait_for`, which before Python 3.12 can swallow a cancellation."""
-    if (task := asyncio.current_task()) and task.cancelling():
-        raise asyncio.CancelledError
-
-
 class MqttLink(Link):
     settings: MqttSettings
 
@@ -104,7 +98,6 @@ class MqttLink(Link):
                 await self._client.subscribe(f"{root}/frames/+", qos=1)
                 try:
                     await self._client.publish(presence, "online", qos=1, retain=True)
-                    honour_cancellation()
                     port.connected()
                     async for message in self._client.messages:
                         if message.topic.value != self._topic:

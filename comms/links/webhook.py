@@ -45,7 +45,7 @@ class RockBlockWebhook(Inlet):
             fields: Any = msgspec.json.decode(body) if is_json else dict(parse_qsl(body.decode()))
             frame = bytes.fromhex(fields["data"])
             sent = time.strptime(fields["transmit_time"], "%y-%m-%d %H:%M:%S")
-        except (ValueError, TypeError, LookupError, RecursionError):
+        except ValueError, TypeError, LookupError, RecursionError:
             return web.Response(status=400, text="expected `data` and `transmit_time`")
         if frame:  # A mailbox check is an empty message.
             # Ground Control retries for days while this end is down.

@@ -21,7 +21,7 @@ SMOOTH_ERROR = 0.05
 DAMPING = 2.0
 TRUST_MEDIANS = 1.5
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 
 class Examples(NamedTuple):
@@ -30,7 +30,7 @@ class Examples(NamedTuple):
     weight: Array
 
     @classmethod
-    def of(cls, pairs: Sequence[tuple[Sequence[float], float]]) -> "Examples":
+    def of(cls, pairs: Sequence[tuple[Sequence[float], float]]) -> Examples:
         """From signs and changes, all of one weight."""
         signs, change = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
         return cls(np.array(signs), np.array(change), np.ones(len(pairs)))

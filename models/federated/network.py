@@ -6,7 +6,7 @@ from tocsin.models.federated.forecaster import SMOKE
 from tocsin.models.federated.learner import Examples, Learner, Recipe
 
 # From the round, the sender and its update, to what is on the air. None is silence.
-Tamper = Callable[[int, int, bytes], bytes | None]
+type Tamper = Callable[[int, int, bytes], bytes | None]
 
 
 def federate(

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from tocsin.runtime.geo import Place
 
-Array = NDArray[np.float64]
-Indexes = NDArray[np.intp]
+type Array = NDArray[np.float64]
+type Indexes = NDArray[np.intp]
 
 # Smoke varies by factors, so it is modelled as a logarithm, above a floor that tames clean air.
 LOG_FLOORS = {"pm25": 20.0, "pm10": 20.0, "co": 1.0}
@@ -36,7 +36,7 @@ class Field:
     def is_smoke(self) -> bool:
         return self.quantity in LOG_FLOORS
 
-    def reversed(self) -> "Field":
+    def reversed(self) -> Field:
         """Backwards in time. Fires are left out: going backwards, none is news."""
         wind = None if self.wind_from_deg is None else self.wind_from_deg[::-1]
         return replace(self, values=self.values[::-1], wind_from_deg=wind, fires=())

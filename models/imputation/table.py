@@ -45,7 +45,7 @@ class StationTable:
         grid[self.steps[rows], stations] = self.values[rows, stations]
         return Field(grid, self.step_s, places, quantity)
 
-    def as_it_came(self) -> "StationTable":
+    def as_it_came(self) -> StationTable:
         """On a grid that follows the pace of the rows so far, and knows nothing of later ones."""
         steps, step_s = _grid(self.times_s, live=True)
         _check_size(self.path, int(steps.max()), len(self.stations))
@@ -107,13 +107,13 @@ def read_station_table(path: Path | str, options: LogOptions | None = None) -> S
     for title, cells in sorted(others.items()):  # So that the order of columns changes nothing.
         numbers = Numbers("d")
         numbers.extend(lines, cells, mark)
-        values = np.frombuffer(numbers.values)
-        if numbers.unreadable and np.isfinite(values).any():
+        column = np.frombuffer(numbers.values)
+        if numbers.unreadable and np.isfinite(column).any():
             line, text = numbers.first_unreadable
             raise InputError(f"{path}:{line}: {title} is '{text}'; write a number, or nothing")
         if not numbers.unreadable:
             stations[title] = np.where(
-                np.isinf(values) | np.isin(values, MISSING_CODES), np.nan, values
+                np.isinf(column) | np.isin(column, MISSING_CODES), np.nan, column
             )
     if not any(np.isfinite(values).any() for values in stations.values()):
         raise InputError(f"{path}: no readings under the header")

@@ -25,7 +25,7 @@ BATCH_CELLS = 150_000  # Enough to outweigh the cost of a round, and few enough 
 BATCH_COUNTERS = 1 << 16
 LATER_SHARE = 0.3
 
-Ints = NDArray[np.intp]
+type Ints = NDArray[np.intp]
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def rank(events: Events, mined: Mined, max_gap: float = math.inf) -> list[Patter
     )
     name_of = events.names.__getitem__
     items = [tuple(map(name_of, mined.items[place])) for place in order.tolist()]
-    return list(map(Pattern, items, *(column[order].tolist() for column in columns)))
+    return list(map(Pattern, items, *(column[order].tolist() for column in columns), strict=True))
 
 
 def _chance(events: Events, mined: Mined, max_gap: float, lengths: np.ndarray) -> np.ndarray:

@@ -5,8 +5,10 @@ Two encoders may place a window differently, so each name carries its encoder's 
 
 from collections import deque
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tocsin.models.encoder import Encoder
 from tocsin.models.folder import WINDOW
@@ -17,7 +19,7 @@ WINDOWS_BEFORE_TRUSTED = 20
 STRIDE = WINDOW // 2
 
 _TIME = np.linspace(-1, 1, WINDOW)
-_SHAPES = {
+_SHAPES: dict[str, list[NDArray[Any]]] = {
     "steps up": [at < _TIME for at in np.linspace(0, 0.95, 8)],
     "steps down": [at > _TIME for at in np.linspace(0, 0.95, 8)],
     "spikes": [np.exp(-(((_TIME - at) / 0.07) ** 2)) for at in np.linspace(0, 0.85, 12)],

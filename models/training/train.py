@@ -21,8 +21,8 @@ STRETCHES_PER_STEP = 40
 LESSONS_PER_STEP = 3  # The students' steps are cheap.
 TEST_STRETCHES = 1000
 
-Progress = Callable[[float], None]
-Teach = Callable[[Tensor], Tensor]
+type Progress = Callable[[float], None]
+type Teach = Callable[[Tensor], Tensor]
 
 
 class Trained(NamedTuple):

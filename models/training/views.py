@@ -26,7 +26,7 @@ class Pool(NamedTuple):
     stretches: Tensor  # NaN is missing.
     groups: Tensor  # 0 for generated, else the log's number.
 
-    def draw(self, count: int) -> "Pool":
+    def draw(self, count: int) -> Pool:
         chosen = torch.randint(len(self.groups), (count,))
         return Pool(self.stretches[chosen], self.groups[chosen])
 

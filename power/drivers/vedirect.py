@@ -40,7 +40,7 @@ def reading_of(fields: Mapping[str, str]) -> GaugeReading:
     def number(label: str, scale: float) -> float | None:
         try:
             return int(fields[label]) * scale
-        except (KeyError, ValueError):  # A monitor that is not synchronised sends "---".
+        except KeyError, ValueError:  # A monitor that is not synchronised sends "---".
             return None
 
     volts, amps = number("V", 1e-3), number("I", 1e-3)

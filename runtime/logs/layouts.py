@@ -30,7 +30,7 @@ COLUMNS_MAX = 1000
 _KEY = re.compile(r"[A-Za-z][\w. ]*")
 _PAIR = re.compile(r"([A-Za-z][\w.]{0,63}) ?[=:] ?([-+]?[\d.]+\S*)")
 
-Records = Iterator[tuple[int, dict[str, str]]]  # Line numbers, and cells by title.
+type Records = Iterator[tuple[int, dict[str, str]]]  # Line numbers, and cells by title.
 
 
 class Batch(NamedTuple):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tocsin.runtime.messages import Channel
 
-DateOrder = Literal["mdy", "dmy", "ymd"]
+type DateOrder = Literal["mdy", "dmy", "ymd"]
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ _NUMERIC_DATE = re.compile(r"\d\d?([-/.])\d\d?\1\d\d")
 ELAPSED_MAX_S = 1e8
 MONTH_S = 27 * 86_400.0
 
-Reading = Callable[[str], float | None]
+type Reading = Callable[[str], float | None]
 
 
 def is_time_title(title: str) -> bool:

@@ -27,7 +27,7 @@ class Cover(msgspec.Struct, frozen=True, array_like=True):
     steps: Mapping[int, int]  # How far each quantity was from its usual, on a log scale.
 
     @classmethod
-    def of(cls, heard: Heard[Report]) -> "Cover":
+    def of(cls, heard: Heard[Report]) -> Cover:
         report = heard.message
         return cls(heard.origin, heard.key, heard.version, bool(report.doubt), _steps(report))
 

@@ -1,13 +1,13 @@
 """The kinds of message: local, retained, and shared over the mesh."""
 
 from enum import IntEnum
-from typing import ClassVar, Generic, TypeAlias, TypeVar
+from typing import ClassVar
 
 import msgspec
 
 from tocsin.runtime.geo import Place
 
-NodeId: TypeAlias = int
+type NodeId = int
 SHARED_MAX_BYTES = 120
 
 
@@ -46,10 +46,7 @@ class Shared(Message, frozen=True, array_like=True, omit_defaults=True):
     signed: ClassVar[bool] = True  # If not, any member could forge it, and a lost one stays lost.
 
 
-S = TypeVar("S", bound=Shared, covariant=True)
-
-
-class Heard(Message, Generic[S], frozen=True):
+class Heard[S: Shared](Message, frozen=True):
     """A shared message from any node, this one included. Subscribe to `Heard[YourType]`."""
 
     message: S
@@ -74,7 +71,7 @@ class Outgoing(Message, frozen=True):
     body: bytes
 
     @classmethod
-    def of(cls, message: Shared, key: int) -> "Outgoing":
+    def of(cls, message: Shared, key: int) -> Outgoing:
         """Encode here, so that a message which cannot travel fails in the agent that wrote it."""
         kind, body = type(message), msgspec.msgpack.encode(message)
         if len(body) > SHARED_MAX_BYTES:

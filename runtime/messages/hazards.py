@@ -10,7 +10,7 @@ from tocsin.runtime.geo import Place
 from tocsin.runtime.messages.base import Message, NodeId, Priority, Retained, Shared
 from tocsin.runtime.messages.sensing import QUANTITIES, UNITS, Fault
 
-Episode = tuple[NodeId, int]  # A report and its renewals: their origin and key.
+type Episode = tuple[NodeId, int]  # A report and its renewals: their origin and key.
 
 _SPOKEN = {"pm25": "PM2.5", "pm10": "PM10", "co": "carbon monoxide"}
 _SPOKEN |= {"tide_residual": "water above the tide"}
@@ -63,7 +63,7 @@ class Evidence(msgspec.Struct, frozen=True, array_like=True):
     usual_hundredths: int
 
     @classmethod
-    def of(cls, quantity: str, value: float, usual: float) -> "Evidence":
+    def of(cls, quantity: str, value: float, usual: float) -> Evidence:
         return cls(QUANTITIES.index(quantity), round(value * 100), round(usual * 100))
 
     def __str__(self) -> str:
@@ -117,7 +117,7 @@ class Precursor(Shared, frozen=True):
     tenths: dict[int, int]  # Of surprise, by quantity number.
 
     @classmethod
-    def of(cls, surprises: Mapping[str, float]) -> "Precursor":
+    def of(cls, surprises: Mapping[str, float]) -> Precursor:
         return cls({QUANTITIES.index(name): round(10 * s) for name, s in surprises.items()})
 
     def surprises(self) -> dict[str, float]:

@@ -37,7 +37,7 @@ class Order(Shared, frozen=True):
     exercise: bool = False
 
     @classmethod
-    def of(cls, action: Action, hazard: Hazard, place: Place, radius_m: int, area: str) -> "Order":
+    def of(cls, action: Action, hazard: Hazard, place: Place, radius_m: int, area: str) -> Order:
         centre = round(place.lat * PER_DEGREE), round(place.lon * PER_DEGREE)
         return cls(action, hazard, centre, radius_m, area)
 

@@ -65,7 +65,7 @@ class Readings(Shared, frozen=True):
     hundredths: dict[int, int]  # By quantity number. Small integers are short on the air.
 
     @classmethod
-    def of(cls, values: Mapping[str, float]) -> "Readings":
+    def of(cls, values: Mapping[str, float]) -> Readings:
         return cls({QUANTITIES.index(name): round(value * 100) for name, value in values.items()})
 
     def by_quantity(self) -> dict[str, float]:

@@ -17,7 +17,7 @@ from tocsin.sim.faults.truth import Truth
 from tocsin.sim.harness import Probe, Testbed
 from tocsin.sim.station import Station
 
-Version = tuple[NodeId, int, int]  # A report's origin, key and version.
+type Version = tuple[NodeId, int, int]  # A report's origin, key and version.
 
 
 class Check(StrEnum):

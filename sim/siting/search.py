@@ -19,7 +19,7 @@ STARTS, FAILED_STARTS_MAX = 6, 1000
 FULL_EFFORT_NODES = 40  # A larger network gets no more steps than this one.
 WARMTH = 0.025  # The annealer's first temperature, as a share of what one node is worth.
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 
 class Search:

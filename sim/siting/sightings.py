@@ -22,7 +22,7 @@ SPACING_MIN_M = 90.0
 SIDE_MAX = 160
 WINDOW_M = 6000.0
 
-Seconds = NDArray[np.int16]
+type Seconds = NDArray[np.int16]
 
 
 @dataclass(frozen=True)

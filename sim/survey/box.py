@@ -57,12 +57,12 @@ class Box(NamedTuple):
         between = (lon - self.west) % 360 <= (self.east - self.west) % 360
         return between and self.south <= lat <= self.north
 
-    def widened(self, margin_m: float) -> "Box":
+    def widened(self, margin_m: float) -> Box:
         return self._around(*(side_m / 2 + margin_m for side_m in self.size_m))
 
-    def squared(self) -> "Box":
+    def squared(self) -> Box:
         return self._around(*[math.ceil(max(self.size_m) / 2)] * 2)
 
-    def _around(self, east_m: float, north_m: float) -> "Box":
+    def _around(self, east_m: float, north_m: float) -> Box:
         low, high = self.centre.moved(-east_m, -north_m), self.centre.moved(east_m, north_m)
         return Box(low.lon, low.lat, high.lon, high.lat)

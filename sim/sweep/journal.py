@@ -35,7 +35,7 @@ class Journal:
             whole_bytes += len(line)
             try:
                 entry = msgspec.json.decode(line, type=Entry)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 raise InputError(f"{path}:{number}: damaged; delete this line") from None
             self.results[entry.key] = entry.result
         file.truncate(whole_bytes)

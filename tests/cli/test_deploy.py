@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -157,11 +158,13 @@ def test_the_install_script_sets_up_a_fake_pi_and_keeps_its_state_when_run_again
     write_files(
         root / "boot/firmware", **{"config.txt": "", "cmdline.txt": "console=serial0,115200 ro"}
     )
-    write_files(root / "opt/tocsin/bin", pip=f'#!/bin/sh\necho "$@" >>{tmp_path}/pip.log')
+    logged = f'#!/bin/sh\necho "$@" >>{tmp_path}/pip.log'
+    write_files(root / "opt/tocsin/bin", pip=logged)
+    write_files(root / "opt/tocsin-python/uv/bin", pip=logged, uv=logged)
     write_files(fakes, dpkg="#!/bin/sh\necho arm64", python3="#!/bin/sh")
     for name in ("apt-get", "systemctl", "useradd", "usermod", "chown"):
         write_files(fakes, **{name: f"#!/bin/sh\ntouch {tmp_path}/system-touched"})
-    for program in (*fakes.iterdir(), root / "opt/tocsin/bin/pip"):
+    for program in (*fakes.iterdir(), *root.glob("opt/**/bin/*")):
         program.chmod(0o755)
     (tmp_path / "tocsin.whl").touch()
 
@@ -181,6 +184,8 @@ def test_the_install_script_sets_up_a_fake_pi_and_keeps_its_state_when_run_again
     assert (root / "boot/firmware/config.txt").read_text().count("i2c_arm=on") == 1
     assert (root / "boot/firmware/cmdline.txt").read_text() == "ro\n"
     assert "tocsin.whl" in (tmp_path / "pip.log").read_text()
+    version = (Path(__file__).parents[2] / ".python-version").read_text().strip()
+    assert f"--python {version} " in (tmp_path / "pip.log").read_text()
     install("creek")
     assert not (home / "state").exists() and list(home.glob("state-until-*/kept"))
 

@@ -54,7 +54,7 @@ def cases():
     yield "cap", "<a>" * DEEP + "</a>" * DEEP, "holds no CAP alert"
     yield "graphml", EXPANDING, "not readable"
     yield "osm", EXPANDING, "not readable"
-    yield "gateway_request", '{"reports": ' + "[" * DEEP, "recursion"
+    yield "gateway_request", '{"reports": ' + "[" * 10 * DEEP, "not a usable request"
     for raster in ("fire_raster", "terrain_raster"):
         yield raster, vast_raster(), "cells"
     for name in ("node_config", "zones", "cap", "solar_year", "osm", "graphml", "operator_key"):

@@ -53,7 +53,7 @@ def test_a_crashed_agent_restarts_alone_and_is_handed_the_retained_state(testbed
 
     assert numbers(bed[0])[3:] == [7, 50, 2]
     faults = [f.reason for f in bed[0].messages(Fault) if f.part == "agent Fragile"]
-    assert faults == ["ZeroDivisionError: integer division or modulo by zero", None]
+    assert faults == ["ZeroDivisionError: division by zero", None]
 
 
 def test_an_agent_that_cannot_start_backs_off_to_once_a_minute(testbed):
@@ -185,3 +185,16 @@ def test_offloaded_work_arrives_after_its_modelled_time(testbed):
     assert numbers(bed[0]) == []
     bed.run(2)
     assert numbers(bed[0]) == [8]
+
+
+def test_a_handler_may_name_its_message_by_a_type_alias(testbed):
+    type Asked = Note
+
+    class Aliased(Agent):
+        @on
+        def echo(self, note: Asked) -> None:
+            self.publish(Echo(note.number))
+
+    bed = testbed(Aliased)
+    bed[0].publish(Note(3))
+    assert numbers(bed[0]) == [3]

@@ -1,8 +1,13 @@
+from pathlib import Path
+from typing import Literal
+
 import pytest
 
 from tocsin.agents.config import load_node_config
 from tocsin.power.battery import Chemistry
+from tocsin.runtime.config import load_config
 from tocsin.runtime.errors import InputError
+from tocsin.runtime.settings import Positive, Section
 from tocsin.sim.scenario import load_scenario
 
 
@@ -84,3 +89,21 @@ def test_a_time_needs_no_seconds_and_a_day_no_time(tmp_path):
     assert start("2027-08-01 12:30-07:00") == "2027-08-01T12:30:00-07:00"
     with pytest.raises(InputError, match="write a time like"):
         start("01/08/2027")
+
+
+type Tone = Literal["wail", "yelp"]
+type Several[T] = tuple[T, ...]
+
+
+class HornSettings(Section, frozen=True):
+    tones: Several[Tone] = ()
+    seconds: None | Positive = None  # noqa: RUF036
+    folder: Path | None = None
+
+
+def test_settings_may_be_annotated_with_type_aliases_and_none_in_any_place(tmp_path):
+    (path := tmp_path / "horn.yaml").write_text("tones: [WAIL, yelp]\nseconds: 2.5\nfolder: a")
+    assert load_config(path, HornSettings) == HornSettings(("wail", "yelp"), 2.5, tmp_path / "a")
+    path.write_text("tones: wale\nseconds: 0")
+    with pytest.raises(InputError, match=r"(?s)did you mean 'wail'.*Expected float > 0"):
+        load_config(path, HornSettings)

@@ -68,7 +68,7 @@ def load_forecaster(
     cell_deg: float,
     state: Path | None,
     threshold: float = 0.7,
-) -> tuple["Forecaster", list[str], bool]:
+) -> tuple[Forecaster, list[str], bool]:
     """Also gives what was left out of the logs, and whether their times are true to UTC."""
     from tocsin.agents.drone.forecast import Events, Forecaster, ForecastSettings, read_events
     from tocsin.agents.drone.forecast.forecaster import STATE_MAX_BYTES
@@ -88,7 +88,7 @@ def load_forecaster(
     return forecaster, notes, zone_known
 
 
-def load_zones(sources: Sequence[str]) -> tuple["ZoneSet", dict[str, float]]:
+def load_zones(sources: Sequence[str]) -> tuple[ZoneSet, dict[str, float]]:
     """The zones, and each source's age in seconds. One that cannot be read is an error."""
     import time
 

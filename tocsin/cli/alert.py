@@ -90,7 +90,7 @@ def send(
     number: int,
     hazard: str,
     area: str,
-    place: "Place",
+    place: Place,
     radius_m: int,
     road: str,
     shelter: str,

@@ -61,7 +61,7 @@ def detect(
     false_alarms: float,
     flood_level: float | None,
     as_json: bool,
-    options: "LogOptions",
+    options: LogOptions,
 ) -> None:
     """Replay sensor logs through a node's detector.
 

@@ -51,7 +51,7 @@ def faults(runs: int | None, seed: int | None, processes: int | None, as_json: b
         raise SystemExit(1)
 
 
-def _tell_story(run: "Run") -> None:
+def _tell_story(run: Run) -> None:
     plan, clocks = run.plan, "with" if run.plan.rtc else "without"
     nodes = f"{len(plan.positions_m)} nodes in a {plan.layout}"
     say(f"Seed {plan.seed}: {nodes} at {plan.frequency_mhz} MHz, {clocks} clocks", bold=True)

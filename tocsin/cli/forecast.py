@@ -127,7 +127,7 @@ def forecast(
         say(note, err=True, fg="yellow")
 
 
-def _take_decisions(forecaster: "Forecaster", path: Path | None, state: Path | None) -> list[str]:
+def _take_decisions(forecaster: Forecaster, path: Path | None, state: Path | None) -> list[str]:
     from tocsin.agents.drone.forecast import read_decisions
 
     if path and not state:
@@ -137,7 +137,7 @@ def _take_decisions(forecaster: "Forecaster", path: Path | None, state: Path | N
     return [f"{path}: {state} holds no advisory {id}" for id in unknown]
 
 
-def _risk_json(risk: "Risk") -> dict[str, Any]:
+def _risk_json(risk: Risk) -> dict[str, Any]:
     return {
         "lat": round((risk.south + risk.north) / 2, 6),
         "lon": round((risk.west + risk.east) / 2, 6),
@@ -147,7 +147,7 @@ def _risk_json(risk: "Risk") -> dict[str, Any]:
     }
 
 
-def _evidence_json(evidence: "Evidence", clock: Callable[[float], str]) -> dict[str, Any]:
+def _evidence_json(evidence: Evidence, clock: Callable[[float], str]) -> dict[str, Any]:
     similar = [
         {"time": clock(time_s), "lat": place.lat, "lon": place.lon, "kind": kind}
         for time_s, place, kind in evidence.similar

@@ -48,7 +48,7 @@ def impute(
     fires: tuple[str, ...],
     wind_from: float | None,
     correct_drift: bool,
-    options: "LogOptions",
+    options: LogOptions,
     as_json: bool,
 ) -> None:
     """Fill the gaps in a sensor log, or in a table with a column for each station."""
@@ -100,7 +100,7 @@ def impute(
         say(f"  {name} had drifted by {offset:+g}")
 
 
-def _fire(text: str, table: "StationTable") -> tuple[float, "Place"]:
+def _fire(text: str, table: StationTable) -> tuple[float, Place]:
     from tocsin.runtime.logs.times import parse_time
 
     parts = text.split(",", 2)

@@ -64,7 +64,7 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
     return log_options(command, ("time_column", "date_order", "timezone", "decimal"))
 
 
-def read_logs(paths: Sequence[Path], options: "LogOptions") -> list["Log"]:
+def read_logs(paths: Sequence[Path], options: LogOptions) -> list[Log]:
     from dataclasses import replace
 
     from tocsin.runtime.errors import InputError, suggest

@@ -39,7 +39,7 @@ def mine(
     event_column: str | None,
     case_column: str | None,
     shapes: bool,
-    options: "LogOptions",
+    options: LogOptions,
     as_json: bool,
 ) -> None:
     """Find frequent sequences in sequence files, event tables or sensor logs.

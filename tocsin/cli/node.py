@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from tocsin.agents.config import NodeConfig
 
 
-def read_config(path: Path) -> tuple["NodeConfig", Path]:
+def read_config(path: Path) -> tuple[NodeConfig, Path]:
     """A node's config, in which `simulated` devices may be used, and its state folder."""
     from tocsin.agents.config import load_node_config
     from tocsin.power.gauge import Gauge
@@ -43,7 +43,7 @@ def node(config_file: Path, service: bool) -> None:
 
 
 def run_node(
-    config_file: Path, service: bool, adapt: Callable[["NodeConfig"], "NodeConfig"] = lambda c: c
+    config_file: Path, service: bool, adapt: Callable[[NodeConfig], NodeConfig] = lambda c: c
 ) -> None:
     import asyncio
     import logging
@@ -63,7 +63,7 @@ def run_node(
         asyncio.run(run_until_signalled(platform, lambda: assemble(config, platform)))
 
 
-def _last_good_config(path: Path) -> tuple["NodeConfig", Path]:
+def _last_good_config(path: Path) -> tuple[NodeConfig, Path]:
     """A slip made in the field must not leave a node dead on its pole."""
     import logging
     from contextlib import suppress

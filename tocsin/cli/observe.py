@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 )
 @json_option
 def observe(
-    config_file: Path, seen: str, place: "Place | None", slowdown: float, as_json: bool
+    config_file: Path, seen: str, place: Place | None, slowdown: float, as_json: bool
 ) -> None:
     """Tell a running drone, robot or roadside node what was seen."""
     from tocsin.agents import observer

@@ -49,7 +49,7 @@ class Delivery:
                 raise BadInput(f"{via}: this node has no `keys`, so it is in no network")
             self.trust = read_membership(load_keys(config.keys), self._state_dir)
 
-    def load_authority(self, network: Path) -> "Authority":
+    def load_authority(self, network: Path) -> Authority:
         from tocsin.comms.keys import Authority, public_key
         from tocsin.comms.roster import ROOT_ID
 
@@ -58,14 +58,14 @@ class Delivery:
             raise BadInput(f"{network}: the node given with --via belongs to another network")
         return authority
 
-    def retire(self, authority: "Authority", names: tuple[str, ...], pardon: bool) -> list[str]:
+    def retire(self, authority: Authority, names: tuple[str, ...], pardon: bool) -> list[str]:
         """Also those revoked, since an operator's orders lapse when the operator is retired."""
         gone = [authority.retire(name) for name in dict.fromkeys(names)]
         revoked = self.trust.barred & authority.roster.keys() if self.trust and not pardon else ()
         gone += [authority.retire_id(node_id) for node_id in sorted(revoked)]
         return [member.name for member in gone]
 
-    def member(self, name: str, signer: "Operator") -> "Member":
+    def member(self, name: str, signer: Operator) -> Member:
         """By the node's roster if there is one, since a key file's may be old."""
         from tocsin.comms.roster import named
 
@@ -94,7 +94,7 @@ def passphrase(new: bool) -> str:
     )
 
 
-def unlock(key_file: Path) -> "Operator":
+def unlock(key_file: Path) -> Operator:
     from tocsin.comms.operators import Operator
 
     return Operator.load(key_file, passphrase(new=False))

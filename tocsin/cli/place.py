@@ -34,7 +34,7 @@ def place(
     scenario_file: Path,
     nodes: int | None,
     candidates: Path | None,
-    winds: tuple["Wind", ...],
+    winds: tuple[Wind, ...],
     ignitions: int,
     seed: int,
     out: Path,

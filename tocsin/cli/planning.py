@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 COMPASS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 
 
-def parse_wind(text: str) -> "Wind":
+def parse_wind(text: str) -> Wind:
     import msgspec
 
     from tocsin.sim.scenario import Wind

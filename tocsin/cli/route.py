@@ -86,8 +86,8 @@ POSITIVE = Number(0.1, 10_000)
 @json_option
 def route(
     sources: tuple[str, ...],
-    start: "Place",
-    goal: "Place",
+    start: Place,
+    goal: Place,
     depart: str,
     height_max_m: float | None,
     terrain: Path | None,
@@ -97,7 +97,7 @@ def route(
     speed_m_s: float | None,
     endurance_min: float | None,
     battery: float,
-    home: "Place | None",
+    home: Place | None,
     height: float,
     wind: tuple[float, float],
     max_wait: float,
@@ -180,7 +180,7 @@ def route(
         raise SystemExit(NO_ROUTE_STATUS)
 
 
-def _aircraft(path: Path | None, **options: float | None) -> "Aircraft":
+def _aircraft(path: Path | None, **options: float | None) -> Aircraft:
     from msgspec.structs import replace
 
     from tocsin.agents.drone.routing import Aircraft
@@ -190,7 +190,7 @@ def _aircraft(path: Path | None, **options: float | None) -> "Aircraft":
     return replace(aircraft, **{key: value for key, value in options.items() if value is not None})
 
 
-def _assumptions(airspace: "Airspace", aircraft: "Aircraft") -> list[str]:
+def _assumptions(airspace: Airspace, aircraft: Aircraft) -> list[str]:
     made = {
         "The battery was not checked: give --endurance or --aircraft.": aircraft.endurance_min
         == math.inf,

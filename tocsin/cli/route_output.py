@@ -20,7 +20,7 @@ def write_file(
     flight: Flight,
     airspace: Airspace,
     aircraft: Aircraft,
-    evidence: list["Evidence"],
+    evidence: list[Evidence],
     notes: list[str],
 ) -> list[str]:
     """Gives what the user should know about the file."""
@@ -51,7 +51,7 @@ def answer_as_json(answer: Route | NoRouteError) -> dict[str, Any]:
     return {"waypoints": [], "length_m": None, **why, "way_out": way_out}
 
 
-def tell(answer: Route | NoRouteError, evidence: list["Evidence"], ages: list[str]) -> None:
+def tell(answer: Route | NoRouteError, evidence: list[Evidence], ages: list[str]) -> None:
     first = answer if isinstance(answer, Route) else answer.way_out
     titles = ("Route" if first is answer else "Way out", "Way home")
     for title, flown in zip(titles, (first, first and first.way_home), strict=True):

@@ -37,7 +37,7 @@ def scenario(
     elevation: Path | None,
     lcp: Path | None,
     crs: str | None,
-    winds: tuple["Wind", ...],
+    winds: tuple[Wind, ...],
     households: int | None,
     name: str | None,
     out: Path,

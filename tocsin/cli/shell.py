@@ -92,7 +92,7 @@ def example(command: str) -> str:
     return f"\b\nExample:\n  {command}"
 
 
-def parse_place(text: str) -> "Place":
+def parse_place(text: str) -> Place:
     """For an option's `type`."""
     import msgspec
 

@@ -102,7 +102,7 @@ def _run(scenario_file: Path | None, seed: int, out: Path, as_json: bool, **hook
         say(f"Report: {report.resolve().as_uri()}")
 
 
-def _print_timeline(outcome: "Outcome") -> None:
+def _print_timeline(outcome: Outcome) -> None:
     from tocsin.sim.film import onset_s
     from tocsin.sim.report import headline
 

@@ -22,7 +22,7 @@ def parse_setting(text: str) -> tuple[str, list[Any]]:
         plain = len(text) <= SETTING_MAX_CHARACTERS and "*" not in listed
         if key and plain and isinstance(values := yaml.safe_load(f"[{listed}]"), list) and values:
             return key.strip(), json.loads(json.dumps(values, default=str))
-    except (yaml.YAMLError, RecursionError, ValueError, TypeError):
+    except yaml.YAMLError, RecursionError, ValueError, TypeError:
         pass
     raise click.BadParameter("write a key and its values, like radio.power_dbm=14,22")
 

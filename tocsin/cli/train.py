@@ -31,7 +31,7 @@ def train(
     for_group: str | None,
     force: bool,
     as_json: bool,
-    options: "LogOptions",
+    options: LogOptions,
 ) -> None:
     """Train a teacher on unlabelled logs, and distil the three students from it.
 

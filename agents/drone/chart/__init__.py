@@ -29,7 +29,7 @@ def route_page(
     answer: Route | NoRouteError,
     flight: Flight,
     airspace: Airspace,
-    evidence: Sequence["Evidence"] = (),
+    evidence: Sequence[Evidence] = (),
     notes: Sequence[str] = (),
 ) -> str:
     """A flight among its zones or, where there is no route, the zones that block it."""
@@ -67,7 +67,7 @@ def route_page(
 
 
 def forecast_page(
-    headline: str, risks: Sequence[Risk], evidence: Sequence["Evidence"], notes: Sequence[str] = ()
+    headline: str, risks: Sequence[Risk], evidence: Sequence[Evidence], notes: Sequence[str] = ()
 ) -> str:
     corners = np.array([risk[:4] for risk in risks] or [(0, 0, 0, 0)]).reshape(-1, 2)
     data: dict[str, Any] = {"route": None, "ends": {}, "zones": [], "reasons": [], "notes": notes}
@@ -79,7 +79,7 @@ def _page(
     headline: str,
     view: Bounds,
     risks: Sequence[Risk],
-    evidence: Sequence["Evidence"],
+    evidence: Sequence[Evidence],
     data: dict[str, Any],
 ) -> str:
     cards = [

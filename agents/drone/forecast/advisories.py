@@ -29,7 +29,7 @@ class Advisory(msgspec.Struct, frozen=True):
     accepted: bool | None = None  # None until it is answered.
 
     @classmethod
-    def of(cls, risk: Risk) -> "Advisory":
+    def of(cls, risk: Risk) -> Advisory:
         """The same cell and time give the same id, in the shape of a version 4 UUID."""
         digest = hashlib.sha256(repr([float(value) for value in risk[:6]]).encode()).digest()
         return cls(str(uuid.UUID(bytes=digest[:16], version=4)), risk)

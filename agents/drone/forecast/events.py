@@ -43,7 +43,7 @@ class Events:
     kind: NDArray[np.str_]
 
     @classmethod
-    def of(cls, events: Sequence[Event]) -> "Events":
+    def of(cls, events: Sequence[Event]) -> Events:
         rows = np.array([(each.time_s, each.place.lat, each.place.lon) for each in events])
         rows, kinds = rows.reshape(-1, 3), np.array([each.kind[:40] for each in events], str)
         return cls(rows[:, 0], rows[:, 1], rows[:, 2], kinds).in_order()
@@ -51,22 +51,22 @@ class Events:
     def __len__(self) -> int:
         return len(self.time_s)
 
-    def __getitem__(self, which: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Events":
+    def __getitem__(self, which: slice | NDArray[np.bool_] | NDArray[np.intp]) -> Events:
         return Events(self.time_s[which], self.lat[which], self.lon[which], self.kind[which])
 
-    def __add__(self, other: "Events") -> "Events":
+    def __add__(self, other: Events) -> Events:
         columns = zip(vars(self).values(), vars(other).values(), strict=True)
         return Events(*map(np.concatenate, columns)).in_order()
 
-    def in_order(self) -> "Events":
+    def in_order(self) -> Events:
         ordered = (np.diff(self.time_s) >= 0).all()
         return self if ordered else self[np.argsort(self.time_s, kind="stable")]
 
-    def between(self, from_s: float, to_s: float) -> "Events":
+    def between(self, from_s: float, to_s: float) -> Events:
         """From the first time up to, but without, the second."""
         return self[slice(*np.searchsorted(self.time_s, (from_s, to_s)))]
 
-    def of_kinds(self, kinds: Sequence[str]) -> "Events":
+    def of_kinds(self, kinds: Sequence[str]) -> Events:
         """All of them, if no kind is named."""
         wanted = list(map(folded, kinds))
         for kind in wanted:

@@ -39,7 +39,7 @@ class Model:
     incidents: float  # For each event: one incident often brings several calls.
 
     @classmethod
-    def fit(cls, events: Events, cell_deg: float, zone: tzinfo, until_s: float) -> "Model":
+    def fit(cls, events: Events, cell_deg: float, zone: tzinfo, until_s: float) -> Model:
         """To one or more events, from a log that ran until `until_s`."""
         grid = Grid(cell_deg, events.lat, events.lon)
         habits = mine_habits(events, commonest_kinds(events), grid, zone, until_s)

@@ -17,7 +17,7 @@ ADDRESS = re.compile(r"(udpin|udpout|tcp):\[?(.+?)\]?:(\d{1,5})")
 TRIES = 6  # The protocol allows five retries.
 WAITING_MAX = 256
 
-Packet = Any  # One of pymavlink's message classes, which are untyped.
+type Packet = Any  # One of pymavlink's message classes, which are untyped.
 
 
 class Connection(asyncio.DatagramProtocol):
@@ -80,7 +80,7 @@ class Connection(asyncio.DatagramProtocol):
         self._codec.send(packet)
 
     @asynccontextmanager
-    async def exchange(self) -> AsyncIterator["Exchange"]:
+    async def exchange(self) -> AsyncIterator[Exchange]:
         """Collects what the vehicle says from now on, so that no quick answer is missed."""
         if self.vehicle is None:
             raise DeviceError("no autopilot has been heard")

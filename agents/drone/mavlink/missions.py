@@ -94,7 +94,7 @@ def item_of(packet: Packet) -> Item:
 
 
 def are_same(ours: Sequence[Item], theirs: Sequence[Item]) -> bool:
-    return len(ours) == len(theirs) and all(map(is_same, ours, theirs))
+    return len(ours) == len(theirs) and all(map(is_same, ours, theirs, strict=True))
 
 
 def is_same(ours: Item, theirs: Item) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tocsin.runtime.settings import Fraction, NonNegative, Positive, Section
 
-Pace = Callable[[Any, Any], Any]  # Seconds to fly so many metres east and north; arrays too.
+type Pace = Callable[[Any, Any], Any]  # Seconds to fly so many metres east and north; arrays too.
 
 
 class Wind(Section, frozen=True):

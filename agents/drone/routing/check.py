@@ -20,7 +20,7 @@ from tocsin.agents.drone.zones.shapes import metres_per_degree, track
 ROUNDING = 1e-3  # Of a metre or a second.
 SPEED_TOLERANCE = 1.03  # The scale of a long leg changes along it.
 
-Leg = tuple[Waypoint, Waypoint]
+type Leg = tuple[Waypoint, Waypoint]
 
 
 class Violation(NamedTuple):

@@ -18,7 +18,7 @@ from tocsin.runtime.geo import feature, feature_collection
 MAV_AUTOPILOT_GENERIC, MAV_TYPE_QUADROTOR = 0, 2
 ALTITUDE_RELATIVE, ALTITUDE_ABSOLUTE = 1, 2  # QGroundControl's own modes.
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 
 def as_json(route: Route) -> Json:

@@ -18,9 +18,9 @@ from tocsin.agents.drone.routing.walls import Wall
 from tocsin.agents.drone.zones.shapes import Array
 from tocsin.runtime.geo import METRES_PER_DEGREE
 
-Indices = NDArray[np.intp]
+type Indices = NDArray[np.intp]
 # The vertex reached, the walls touched, and metres east and north.
-Link = tuple[int, int, float, float]
+type Link = tuple[int, int, float, float]
 
 CELLS_AT_ONCE = 200_000
 
@@ -91,8 +91,8 @@ class Graph:
         known, fresh = len(self.corners), Outlines(walls, len(self.walls))
         at = self.corners[:, 0]
         crossed = fresh.crossings(at[self._ends[:, 0]], at[self._ends[:, 1]])
-        self._touched = list(map(or_, self._touched, crossed))
-        self.inside = list(map(or_, self.inside, fresh.holding(at)))
+        self._touched = list(map(or_, self._touched, crossed, strict=True))
+        self.inside = list(map(or_, self.inside, fresh.holding(at), strict=True))
 
         self.walls |= {wall: bit for bit, wall in enumerate(walls, len(self.walls))}
         self.outlines = Outlines(list(self.walls))
@@ -114,7 +114,7 @@ class Graph:
             if not (walls := self._touched[line]) & solid
         ]
 
-    def with_points(self, points: Array, solid: int) -> "FlightGraph":
+    def with_points(self, points: Array, solid: int) -> FlightGraph:
         """Add places that a route may turn at freely. Lines across `solid` walls are left out."""
         first, at = len(self.corners), np.concatenate([self.corners[:, 0], points])
         seen = np.empty((len(points), len(at)), bool)

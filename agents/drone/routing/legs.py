@@ -12,7 +12,8 @@ from tocsin.runtime.geo import Place
 # on a leg of this length.
 LEG_MAX_M = 5000.0
 
-Step = tuple[float, float, float | None]  # Share of the leg, seconds into it, ground above the sea.
+# Share of the leg, seconds into it, ground above the sea.
+type Step = tuple[float, float, float | None]
 
 
 def place_at(lon: float, lat: float) -> Place:

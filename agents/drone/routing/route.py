@@ -44,7 +44,7 @@ class Route:
     explanation: tuple[str, ...] = ()  # Sentences.
     avoided: tuple[str, ...] = ()  # The ids of the zones that close the direct route.
     leaving: tuple[str, ...] = ()  # The ids of the zones that it begins by escaping from.
-    way_home: "Route | None" = None
+    way_home: Route | None = None
     dodged: tuple[Risk, ...] = ()  # The predictions that it most keeps away from.
 
     @property
@@ -71,12 +71,12 @@ class Route:
                 return between(here, there, (time_s - leave_s) / (there.time_s - leave_s))
         return self.waypoints[-1]._replace(time_s=time_s, wait_s=0.0)
 
-    def after(self, time_s: float) -> "Route":
+    def after(self, time_s: float) -> Route:
         """What is left to fly, if the aircraft is on time."""
         ahead = (waypoint for waypoint in self.waypoints if waypoint.time_s > time_s)
         return replace(self, waypoints=(self.at(time_s), *ahead))
 
-    def delayed(self, by_s: float) -> "Route":
+    def delayed(self, by_s: float) -> Route:
         later = tuple(each._replace(time_s=each.time_s + by_s) for each in self.waypoints)
         return replace(
             self, waypoints=later, way_home=self.way_home and self.way_home.delayed(by_s)

@@ -26,7 +26,7 @@ BATTERY_STEP_S = 30.0  # A dearer way to a state is kept if it saves this much f
 ARRIVED = -1
 
 
-Move = tuple[int, float, float, float, int]  # The arguments of `Search._move`.
+type Move = tuple[int, float, float, float, int]  # The arguments of `Search._move`.
 
 
 class State(NamedTuple):
@@ -37,7 +37,7 @@ class State(NamedTuple):
     airborne_s: float
     slack_s: float  # How much later the take-off could still be.
     hover_s: float  # At the state before.
-    before: "State | None"
+    before: State | None
 
 
 class Search:

@@ -17,7 +17,7 @@ CELLS_MAX = 60_000_000
 FOLLOWING_M = 5.0  # How far a leg may stray above or below its height over the ground.
 EARTH_M = (-450.0, 8900.0)  # Anything else marks a gap.
 
-Bounds = tuple[float, float, float, float]  # West, south, east, north.
+type Bounds = tuple[float, float, float, float]  # West, south, east, north.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Terrain:
     bounds: Bounds
 
     @classmethod
-    def of(cls, cells_m: NDArray[np.floating], bounds: Bounds) -> "Terrain":
+    def of(cls, cells_m: NDArray[np.floating], bounds: Bounds) -> Terrain:
         """Each corner of the grid takes the highest of the four cells that meet there."""
         padded = np.pad(cells_m.astype(np.float32), 1, mode="edge")
         rows = np.maximum(padded[1:], padded[:-1])
@@ -41,7 +41,8 @@ class Terrain:
         upper = grid[top, left] * (1 - right) + grid[top, left + 1] * right
         lower = grid[top + 1, left] * (1 - right) + grid[top + 1, left + 1] * right
         covered = (np.minimum(down, right) >= 0) & (np.maximum(down, right) <= 1)
-        return np.where(covered, upper * (1 - down) + lower * down, np.nan)
+        ground_m: Array = upper * (1 - down) + lower * down
+        return np.where(covered, ground_m, np.nan)
 
     def under_m(self, place: Place) -> float:
         return float(self.ground_m(np.array([place.lon]), np.array([place.lat]))[0])

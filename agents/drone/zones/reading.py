@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from shapely.errors import ShapelyError
 from shapely.geometry.base import BaseGeometry
@@ -29,9 +29,8 @@ MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, 
 
 _LIMIT = re.compile(r"(FL)? ?(-?\d+(?:\.\d+)?(?:E[-+]?\d+)?) ?(M|FT)?\b ?([A-Z]+(?:84)?)?")
 
-T = TypeVar("T")
-Shape = BaseGeometry | Circle
-Limit = tuple[Any, Any, Any]  # Value, unit and datum, as published.
+type Shape = BaseGeometry | Circle
+type Limit = tuple[Any, Any, Any]  # Value, unit and datum, as published.
 
 
 class Fields:
@@ -81,7 +80,7 @@ class Reading:
         times = self._or(id, periods, ALWAYS, "at all times") or ALWAYS
         self.zones.append(Zone(id, outline, *band, times, name, blocks, circle))
 
-    def _or(self, id: str, read: Callable[[], T], safe: T, meaning: str) -> T:
+    def _or[T](self, id: str, read: Callable[[], T], safe: T, meaning: str) -> T:
         try:
             return read()
         except MALFORMED as error:

@@ -13,7 +13,7 @@ EVERY_DAY = frozenset(range(7))
 SUN_EVENTS = {"BMCT": (-1, -6.0), "SR": (-1, -0.833), "SS": (1, -0.833), "EECT": (1, -6.0)}
 SUN_ERROR_S = 900.0  # Covers the short formula below, and the width of a zone.
 
-Span = tuple[float, float]  # Unix seconds.
+type Span = tuple[float, float]  # Unix seconds.
 
 
 class Daily(NamedTuple):

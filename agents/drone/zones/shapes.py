@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from tocsin.runtime.geo import METRES_PER_DEGREE, Place
 
-Array = NDArray[np.float64]
+type Array = NDArray[np.float64]
 
 FLATTENING_ALLOWANCE = 1.006  # A degree on the ellipsoid is up to 0.6% shorter than on our sphere.
 LONG_SIDE_DEG = 0.1  # On a shorter side, a great circle strays under 3 m from the straight line.
