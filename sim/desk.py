@@ -19,7 +19,7 @@ DESK_LOAD_W = 0.7
 
 
 class DeskSensorSettings(Section, frozen=True):
-    fire_after_s: NonNegative | None = None  # From the start of the process.
+    fire_after_s: NonNegative | None = None  # From the first reading, however slow the start.
     fire_file: Path | None = None  # There is smoke while this file exists.
 
 
@@ -31,10 +31,12 @@ class DeskSensor(Sensor):
     def __init__(self, node: Node, settings: Any) -> None:
         super().__init__(node, settings)
         self._model = SensorModel(Random(node.name))
-        self._began_s = node.now_s
+        self._began_s: float | None = None
 
     def read(self) -> dict[str, float]:
         after_s, file = self.settings.fire_after_s, self.settings.fire_file
+        if self._began_s is None:
+            self._began_s = self.node.now_s
         age_s = self.node.now_s - self._began_s
         burning = (after_s is not None and age_s >= after_s) or (file and file.exists())
         return self._model.measure(CLEAN_AIR | PLUME if burning else CLEAN_AIR, age_s, warmth=1.0)
