@@ -13,7 +13,7 @@ test: lint
 lint: .venv/with-dev .venv/micropython-stubs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --num-workers 2
 	$(BIN)/mypy --config-file agents/sentinel/mypy.ini
 	$(BIN)/lint-imports
 

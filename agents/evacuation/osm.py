@@ -70,7 +70,7 @@ def _with_edits(xml: Any) -> bytes:
     for _, element in iterparse(xml):
         for key in ("id", "ref"):
             if element.get(key, "").startswith("-"):
-                element.set(key, str(NEW_IDS_FROM - int(element.get(key))))
+                element.set(key, str(NEW_IDS_FROM - int(element.attrib[key])))
         if element.tag in ("node", "way", "relation"):
             if element.get("action") != "delete":
                 kept.append(tostring(element))

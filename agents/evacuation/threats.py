@@ -31,7 +31,7 @@ def fire_on_roads(roads: Roads, places: Sequence[Place], times_s: Sequence[float
     reached_s = np.full(len(roads.tail), np.inf)
     near = KDTree(plane(samples_m)).query_ball_point(plane(roads.metres(places)), FIRE_REACH_M)
     for samples, time_s in zip(near, times_s, strict=True):
-        reached_s[link[samples]] = np.minimum(reached_s[link[samples]], time_s)
+        np.minimum.at(reached_s, link[samples], time_s)
     return reached_s
 
 
@@ -132,10 +132,10 @@ def read_closures(path: Path, roads: Roads) -> tuple[Array, Array]:
         else:
             links = links_named(roads, "" if road is None else cells[road], f"{path}:{line}")
         if cost is not None and cells[cost]:
-            caution[links] = np.maximum(caution[links], table.number(line, cells, cost))
+            np.maximum.at(caution, links, table.number(line, cells, cost))
         else:
             minutes = table.number(line, cells, after) if after is not None and cells[after] else 0
-            unsafe_s[links] = np.minimum(unsafe_s[links], 60 * minutes)
+            np.minimum.at(unsafe_s, links, 60 * minutes)
     return unsafe_s, caution
 
 

@@ -129,7 +129,9 @@ def _cut_near(roads: Roads, places: Sequence[Place]) -> Roads:
     sample = nearest(samples_m, roads.metres(places))[1]
     ends = np.sort([roads.tail, roads.head], axis=0)
     link = link_of[sample]
-    far = np.abs(roads.junctions_m[ends[:, link]] - samples_m[sample]).min(axis=0) > SHIFT_MAX_M
+    its_ends = ends[:, link]
+    to_ends_m = roads.junctions_m[its_ends] - samples_m[sample]
+    far = np.abs(to_ends_m).min(axis=0) > SHIFT_MAX_M
     road = ends[0] * len(roads.junctions_m) + ends[1]  # The same in both directions.
     long = np.flatnonzero(np.isin(road, road[link[far]]))
     return roads.cut(long, SHIFT_MAX_M) if len(long) else roads

@@ -91,7 +91,9 @@ class _Queues:
         less_headways_s = through_s - np.arange(len(steps)) / roads.vehicles_per_s[link]
         waits_s = np.maximum.accumulate(less_headways_s) - less_headways_s
         left_s, onward = through_s + waits_s, steps + 1
-        self._stale[self._link_at[onward[entered_s[onward] != left_s]]] = True
+        changed = entered_s[onward] != left_s
+        moved = onward[changed]
+        self._stale[self._link_at[moved]] = True
         self._stale[link], entered_s[onward] = False, left_s
         self.delay_s[link], self.late[steps] = waits_s.sum(), left_s > self._town.unsafe_s[link]
 

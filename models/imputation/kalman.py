@@ -52,7 +52,9 @@ def _tiles(points_m: np.ndarray | None, count: int) -> Iterator[tuple[Indexes, i
             along = max(at_m[own].real, at_m[own].imag, key=np.ptp)
             pending += np.array_split(own[np.argsort(along)], 2)
         else:
-            nearest = np.argsort(np.abs(at_m[:, None] - at_m[own]).min(axis=1), kind="stable")
+            apart_m = at_m[:, None] - at_m[own]
+            distance_m = np.abs(apart_m).min(axis=1)
+            nearest = np.argsort(distance_m, kind="stable")
             yield np.concatenate([own, nearest[~np.isin(nearest, own)][:HALO]]), len(own)
 
 

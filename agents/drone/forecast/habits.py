@@ -114,7 +114,9 @@ def _own_hours(seen: Array, expected: Array) -> Array:
     """
     hour = np.arange(WEEK_H)
     apart_h, weekend = np.abs((hour[:, None] - hour + 12) % 24 - 12), hour >= 120
-    alike = np.exp(-0.5 * (apart_h / 2) ** 2) * np.where(weekend[:, None] == weekend, 1.0, 0.3)
+    same_kind_of_day = weekend[:, None] == weekend
+    near = np.exp(-0.5 * (apart_h / 2) ** 2)
+    alike = near * np.where(same_kind_of_day, 1.0, 0.3)
     pooled, due, chance = seen @ alike, expected @ alike, expected @ alike**2
     spread = ((pooled - due) ** 2 - chance).sum() / (due**2).sum()
     prior = chance.sum() / due.sum() / max(spread, 1e-4)

@@ -30,8 +30,9 @@ class RiskField:
         reach = radius_m / self._scale
         self._low, self._high = table[:, 0:2] - reach, table[:, 2:4] + reach
         self._per_m = 2 * radius_m / ((self._high - self._low) * self._scale).prod(axis=1)
-        self._start_s, self._lasts_s = table[:, 4], np.maximum(table[:, 5] - table[:, 4], 1.0)
-        self._expected = -np.log1p(-np.minimum(table[:, 6], 0.999))
+        self._start_s, end_s, chance = table[:, 4:7].T
+        self._lasts_s = np.maximum(end_s - self._start_s, 1.0)
+        self._expected = -np.log1p(-np.minimum(chance, 0.999))
 
     def __len__(self) -> int:
         return len(self._expected)
