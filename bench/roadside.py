@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from itertools import batched
 from random import Random
 
 import numpy as np
@@ -25,6 +26,7 @@ TOWNS = {
 SEGMENTS = 24
 NEAREST = 4
 RUNS, TRAINING_RUNS = 6, 2
+BATCHES = 5  # One alone can put any of the methods first.
 ROUNDS = 24
 DENSE_ROUNDS_MAX = 72
 LOCAL_STEPS = (1, 3, 10, 30)
@@ -134,10 +136,13 @@ class Trial:
 
 
 def forecast_figures(town: Town, links: Indexes, runs: list[Counted]) -> list[Figure]:
-    """Each pair of runs takes its turn as the training data."""
-    turns = range(0, len(runs), TRAINING_RUNS)
-    watched = [watch_road(town.roads, link, place, runs) for place, link in enumerate(links)]
-    trials = [Trial(town.roads, links, [w[t:] + w[:t] for w in watched]).measure() for t in turns]
+    """Within each batch, each pair of runs takes its turn as the training data."""
+    trials = []
+    for batch in map(list, batched(runs, RUNS, strict=True)):
+        watched = [watch_road(town.roads, link, place, batch) for place, link in enumerate(links)]
+        for turn in range(0, RUNS, TRAINING_RUNS):
+            rotated = [each[turn:] + each[:turn] for each in watched]
+            trials.append(Trial(town.roads, links, rotated).measure())
     mean = {key: float(np.mean([trial[key] for trial in trials])) for key in trials[0]}
     return [
         *(Figure(key, value, SOURCE) for key, value in mean.items()),
@@ -172,7 +177,7 @@ def figures() -> list[Figure]:
         folder = data_folder() / "evac" / name
         town = load_town(PlannerSettings(folder / roads, folder / origins, folder / "exits.csv"))[0]
         links = busiest_links(town, SEGMENTS)
-        runs = [drive(town, links, seed) for seed in range(RUNS)]
+        runs = [drive(town, links, seed) for seed in range(BATCHES * RUNS)]
         for figure in (*forecast_figures(town, links, runs), *crisis_figures(town, links, runs)):
             found.append(figure._replace(key=f"{name}_{figure.key}"))
     worst = min(figure.value for figure in found if figure.key.endswith("bytes_vs_dense"))
