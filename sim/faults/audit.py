@@ -18,6 +18,8 @@ from tocsin.sim.harness import Probe, Testbed
 from tocsin.sim.station import Station
 
 type Version = tuple[NodeId, int, int]  # A report's origin, key and version.
+# The reports that one boot has held: their latest version, and when each should lapse.
+type Live = dict[Episode, tuple[int, float]]
 
 
 class Check(StrEnum):
@@ -102,8 +104,7 @@ class Audit:
         if event == "boot" and (node := station.node):
             node.bus.tap(partial(self._hear, station, node, {}), self._network.crashes.append)
 
-    def _hear(self, station: Station, node: Node, live: dict[Episode, float], message: Any) -> None:
-        """`live` has the reports that this boot has held, with when each should lapse."""
+    def _hear(self, station: Station, node: Node, live: Live, message: Any) -> None:
         if station.node is not node:
             return
         if isinstance(message, Heard) and isinstance(message.message, Report):
@@ -118,12 +119,13 @@ class Audit:
         elif isinstance(message, Revoked) and (wronged := message.ids - self.truth.revoked):
             self.fail(Check.LONE_CLEARING, f"{node.name} revoked {set(wronged)} with no order")
 
-    def _note_report(self, live: dict[Episode, float], heard: Heard[Report]) -> None:
+    def _note_report(self, live: Live, heard: Heard[Report]) -> None:
         episode = heard.origin, heard.key
-        live[episode] = max(live.get(episode, -math.inf), heard.expires_s)
+        version, expires_s = live.get(episode, (0, -math.inf))
+        live[episode] = max(version, heard.version), max(expires_s, heard.expires_s)
         own = [each for each in live if each[0] == heard.origin]
         if len(own) > 4:  # A witness's later episodes push out its earlier ones.
-            del live[min(own)]
+            del live[min(own, key=live.__getitem__)]  # By version: keys begin again after a wipe.
 
     def _note_promise(self, station: Station, node: Node, verdict: Verdict) -> None:
         if station.node is node and not node.store.fault:
@@ -146,9 +148,7 @@ class Audit:
                     what = f"{node.name} confirmed on the word of {verdict.witnesses}"
                     self.fail(Check.LONE_CONFIRMATION, what)
 
-    def _check_cleared(
-        self, node: Node, verdicts: tuple[Verdict, ...], live: dict[Episode, float]
-    ) -> None:
+    def _check_cleared(self, node: Node, verdicts: tuple[Verdict, ...], live: Live) -> None:
         truth, shown = self.truth, set[Episode]()
         for verdict in verdicts:
             dismissed = verdict.level is Level.DISMISSED and truth.dismissed.intersection(
@@ -157,7 +157,7 @@ class Audit:
             planned = verdict.level is Level.PLANNED and truth.burn_declared
             if verdict.level.raised or dismissed or planned:
                 shown.update(verdict.episodes)
-        for episode, expires_s in live.items():
+        for episode, (_, expires_s) in live.items():
             if node.now_s + 1 < expires_s and episode[0] != truth.thief:
                 self.checked[Check.LONE_CLEARING] += truth.thief is not None
                 if episode not in shown:
