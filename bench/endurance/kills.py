@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from itertools import groupby
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -50,7 +51,9 @@ def kill_repeatedly(kills: int) -> Tally:
             announced += len(said)
             lost += len({*before, *said} - set(stored))
             # A verdict marked as announced is never written again, so its row must be there.
-            lost += len(marked - {hazard for hazard, *_ in stored[-2:]})
+            # Kills that part a pair again and again repeat its first half, while the surge stands.
+            turns = [hazard for hazard, _ in groupby(row[0] for row in stored)]
+            lost += len(marked - set(turns[-2:]))
             damaged += not whole
             unannounced += stored[-1] != said[-1]
     return Tally(kills, announced, lost, damaged, unannounced)

@@ -1,11 +1,6 @@
 """A small run of the mesh benchmark, so that its gains cannot be lost unnoticed."""
 
-import sys
-from pathlib import Path
-
 import pytest
-
-sys.path.append(str(Path(__file__).parents[2]))
 
 from bench import mesh
 from bench.meshes.ground import Ground
