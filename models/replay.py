@@ -14,6 +14,7 @@ from tocsin.models.anomaly import AnomalyWatch
 from tocsin.models.encoder import Embed, load_encoder
 from tocsin.models.rules import Rules
 from tocsin.models.settings import DetectionSettings
+from tocsin.runtime.blas import one_blas_thread
 from tocsin.runtime.logs import Log
 from tocsin.runtime.messages import Hazard, Level, Report, corroborated
 
@@ -48,6 +49,7 @@ class Replay:
     derived: dict[str, float] = field(default_factory=dict)  # The highest, from fast readings.
 
 
+@one_blas_thread()
 def replay(
     logs: Sequence[Log],
     settings: DetectionSettings | None = None,

@@ -34,7 +34,7 @@ UV_PYTHON_INSTALL_DIR=$tools "$tools/uv/bin/uv" run --no-project --python 3.14 \
     python -m venv "$root/opt/tocsin"
 # It may not write bytecode either, and would compile the standard library at every wake.
 for python in "$tools"/cpython-*/lib/python3.*; do
-    [ ! -d "$python" ] || "$root/opt/tocsin/bin/python" -m compileall -q "$python"
+    [ ! -d "$python" ] || "$root/opt/tocsin/bin/python" -m compileall -q -x /test/ "$python"
 done
 "$root/opt/tocsin/bin/pip" install --prefer-binary "$(realpath "$1")${2:+[$2]}"
 "$root/opt/tocsin/bin/pip" install --force-reinstall --no-deps "$(realpath "$1")"

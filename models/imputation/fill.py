@@ -15,6 +15,7 @@ from tocsin.models.imputation.field import Array, Field
 from tocsin.models.imputation.regression import Guesser
 from tocsin.models.imputation.schedule import batches, blocks
 from tocsin.models.imputation.silence import silence_tilt
+from tocsin.runtime.blas import one_blas_thread
 
 PRACTICE_MAX = 2000  # In each block of rows.
 PRACTICE_FOR_LATEST = (300, 900)
@@ -31,6 +32,7 @@ class Filled:
     upper: Array
 
 
+@one_blas_thread()
 def impute(
     field: Field, live: bool = False, progress: Callable[[float], None] = lambda share: None
 ) -> Filled:

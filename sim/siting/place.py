@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tocsin.runtime.blas import one_blas_thread
 from tocsin.runtime.errors import InputError
 from tocsin.runtime.sites import Site
 from tocsin.sim.fuels import WATER
@@ -78,6 +79,7 @@ class Placement:
         }
 
 
+@one_blas_thread()
 def place_nodes(
     scenario: Scenario,
     budget: int,

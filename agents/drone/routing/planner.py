@@ -12,10 +12,12 @@ from tocsin.agents.drone.routing.escape import AHEAD_S, walls_over, way_out
 from tocsin.agents.drone.routing.explain import explained
 from tocsin.agents.drone.routing.refusal import no_route
 from tocsin.agents.drone.routing.route import Flight, NoRouteError, Route
+from tocsin.runtime.blas import one_blas_thread
 
 DISTANCE_MAX_M = 500_000.0
 
 
+@one_blas_thread()
 def plan_route(airspace: Airspace, aircraft: Aircraft, flight: Flight) -> Route:
     """The quickest route that the checker accepts. Raises `NoRouteError` if there is none."""
     _refuse_the_impossible(airspace, aircraft, flight)
