@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import math
+import multiprocessing
 import os
 import time
 from collections.abc import Callable
@@ -36,6 +37,7 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
 
 
 def speed_figures() -> list[Figure]:
+    multiprocessing.set_start_method("fork")  # A fork server's children would go uncounted.
     matched, rows = (
         0,
         list(csv.DictReader((DATA / "patterns/expected.csv").read_text().splitlines())),
