@@ -8,7 +8,7 @@ from bench.endurance.year import Usage
 from tocsin.sim.faults.campaign import campaign, summarise
 
 RUNS = 1000
-KILLS = 200
+KILLS = 500
 
 
 def campaign_figures() -> list[Figure]:
